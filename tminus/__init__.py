@@ -1,0 +1,1 @@
+"""T-Minus: the store agent that works backward from the sales on your calendar."""

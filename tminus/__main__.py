@@ -1,0 +1,3 @@
+from tminus.cli.main import main
+
+main()

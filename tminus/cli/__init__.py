@@ -1,0 +1,1 @@
+"""The `tminus` command. Commands import what they need when they run, so that `--help` stays quick."""

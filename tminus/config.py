@@ -1,0 +1,37 @@
+"""The operator's settings, from `TMINUS_*` environment variables. A store's own are in `domain.settings`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import AnyHttpUrl, AnyUrl, Field, SecretStr, UrlConstraints, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from tminus.domain.refusal import Refusal
+
+SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)]
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TMINUS_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("tminus"))
+    database_url: SecretStr | None = None
+    smtp_url: SmtpUrl | None = Field(None, repr=False)
+    public_url: AnyHttpUrl | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.home.expanduser().resolve()
+
+    def link(self, path: str, otherwise: str = "") -> str:
+        return str(self.public_url or otherwise).rstrip("/") + path
+
+
+def read_config() -> Config:
+    try:
+        return Config()
+    except ValidationError as error:
+        first = error.errors()[0]
+        # The value stays out of the message: it may hold a password.
+        raise Refusal(f"TMINUS_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.") from None

@@ -1,0 +1,1 @@
+"""The outside: files, mail and object storage."""

@@ -1,0 +1,1 @@
+"""Postgres: the embedded server, migrations, and queries by subject."""

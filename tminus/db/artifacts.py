@@ -1,0 +1,37 @@
+from dataclasses import dataclass
+
+from tminus.db.database import Tx
+from tminus.db.ids import new_id
+from tminus.domain.refusal import NotFound
+
+
+@dataclass(frozen=True)
+class Artifact:
+    id: int
+    step: str
+    name: str
+    key: str
+
+
+def add(tx: Tx, event_id: str, step: str, name: str, content: str) -> None:
+    key = f"{tx.store.id}/{event_id}/{step}/{new_id('')}-{name}"
+    tx.run(
+        "INSERT INTO artifacts (event_id, step, name, key, content, due_at) VALUES (%s, %s, %s, %s, %s, %s)",
+        [event_id, step, name, key, content.encode(), tx.now],
+    )
+
+
+def of_event(tx: Tx, event_id: str) -> list[Artifact]:
+    return tx.all(Artifact, "SELECT id, step, name, key FROM artifacts WHERE event_id = %s ORDER BY id", [event_id])
+
+
+def get(tx: Tx, artifact_id: int) -> tuple[Artifact, bytes | None]:
+    """With its content, if that has not yet moved to object storage."""
+    for *artifact, content in tx.rows("SELECT id, step, name, key, content FROM artifacts WHERE id = %s", [artifact_id]):
+        return Artifact(*artifact), content
+    raise NotFound(f"No artifact has the id {artifact_id}. `tminus event show` lists an event's.")
+
+
+def mark_stored(tx: Tx, artifact_id: int) -> None:
+    sql = "UPDATE artifacts SET content = NULL, due_at = NULL, failures = 0, last_error = NULL WHERE id = %s"
+    tx.run(sql, [artifact_id])

@@ -1,0 +1,80 @@
+"""The audit log, which can only be added to, and the notices that point into it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tminus.db.database import Tx
+from tminus.domain.refusal import NotFound
+
+SYSTEM = "T-Minus"
+
+
+@dataclass(frozen=True)
+class About:
+    """Where an entry belongs."""
+
+    event_id: str | None = None
+    step: str | None = None
+    proposal_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    text: str
+    event_id: str | None
+    step: str | None
+    proposal_id: str | None
+
+
+THE_STORE = About()
+_ENTRIES = "SELECT id, at, actor, action, text, event_id, step, proposal_id FROM audit"
+
+
+def record(tx: Tx, action: str, text: str, about: About = THE_STORE, actor: str = SYSTEM) -> int:
+    return int(
+        tx.value(
+            """INSERT INTO audit (at, actor, action, text, event_id, step, proposal_id)
+               VALUES (%s, %s, %s, %s, %s, %s, %s) RETURNING id""",
+            [tx.now, actor, action, text, about.event_id, about.step, about.proposal_id],
+        )
+    )
+
+
+def latest(tx: Tx, before: int | None, most: int) -> list[Entry]:
+    sql = f"{_ENTRIES} WHERE id < coalesce(%s::bigint, 1::bigint << 62) ORDER BY id DESC LIMIT %s"
+    return tx.all(Entry, sql, [before, most])
+
+
+def of_event(tx: Tx, event_id: str) -> list[Entry]:
+    return tx.all(Entry, f"{_ENTRIES} WHERE event_id = %s ORDER BY id", [event_id])
+
+
+def of_proposal(tx: Tx, proposal_id: str) -> list[Entry]:
+    return tx.all(Entry, f"{_ENTRIES} WHERE proposal_id = %s ORDER BY id", [proposal_id])
+
+
+def version(tx: Tx) -> str:
+    """Changes whenever something has happened that an open page should show."""
+    return str(
+        tx.value(
+            """SELECT md5(concat((SELECT max(id) FROM audit), (SELECT rehearsal_now FROM stores),
+                                 (SELECT string_agg(tally::text, '') FROM messages WHERE due_at IS NOT NULL)))"""
+        )
+    )
+
+
+def add_notice(tx: Tx, audit_id: int) -> None:
+    tx.run("INSERT INTO notices (audit_id) VALUES (%s)", [audit_id])
+
+
+def notices(tx: Tx) -> list[Entry]:
+    return tx.all(Entry, f"{_ENTRIES} WHERE id IN (SELECT audit_id FROM notices ORDER BY 1 DESC LIMIT 20) ORDER BY id")
+
+
+def dismiss(tx: Tx, audit_id: int) -> None:
+    if not tx.run("DELETE FROM notices WHERE audit_id = %s", [audit_id]):
+        raise NotFound(f"No notice has the id {audit_id}. It may have been dismissed already.")

@@ -1,0 +1,159 @@
+"""Connections, and the transaction in which all work for one store is done."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import IntEnum
+from typing import Any, Self, TypeVar
+
+import psycopg
+from psycopg.rows import class_row
+from psycopg_pool import ConnectionPool
+
+from tminus.config import Config
+from tminus.db.migrate import migrate
+from tminus.domain.refusal import NotFound, Refusal
+from tminus.domain.settings import StoreSettings
+from tminus.domain.store import Store
+
+T = TypeVar("T")
+Params = Sequence[object] | Mapping[str, object] | None
+
+
+class Lock(IntEnum):
+    """Advisory locks, each held per store."""
+
+    WRITES = 1
+    """Taken before any run's row, never after, so that the two cannot deadlock."""
+    IMPORT = 2
+    MAIL = 3
+    CLOCK = 4
+
+
+@dataclass(frozen=True)
+class Tx:
+    """A transaction that sees one store's rows, at one moment of that store's clock."""
+
+    conn: psycopg.Connection
+    store: Store
+    now: datetime
+    config: Config
+
+    @property
+    def today(self) -> date:
+        return self.store.day_of(self.now)
+
+    def run(self, sql: str, params: Params = None) -> int:
+        return self.conn.execute(sql, params).rowcount
+
+    def rows(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+        return self.conn.execute(sql, params).fetchall()
+
+    def column(self, sql: str, params: Params = None) -> list[Any]:
+        return [row[0] for row in self.rows(sql, params)]
+
+    def value(self, sql: str, params: Params = None) -> Any:
+        return next(iter(self.column(sql, params)), None)
+
+    def all(self, shape: type[T], sql: str, params: Params = None) -> list[T]:
+        return self.conn.cursor(row_factory=class_row(shape)).execute(sql, params).fetchall()
+
+    def first(self, shape: type[T], sql: str, params: Params = None) -> T | None:
+        return next(iter(self.all(shape, sql, params)), None)
+
+    def lock(self, lock: Lock) -> None:
+        self.run("SELECT pg_advisory_xact_lock(%s, %s)", [int(lock), self.store.id])
+
+
+class Database:
+    def __init__(self, address: Callable[[], str], config: Config, clock: Callable[[], datetime]) -> None:
+        self.address, self.clock, self._config = address, clock, config
+        self._pool: ConnectionPool[psycopg.Connection] = ConnectionPool(
+            address,
+            min_size=1,
+            max_size=16,
+            kwargs={"autocommit": True},
+            configure=self._configure,
+            check=self._check,
+            open=False,
+        )
+
+    def __enter__(self) -> Self:
+        try:
+            migrate(self.address())
+        except psycopg.OperationalError as error:
+            raise Refusal(f"The database cannot be reached: {str(error).splitlines()[0]}") from None
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise Refusal(f"The database user lacks a right: {error.diag.message_primary}.") from None
+        except psycopg.ProgrammingError as error:
+            if error.sqlstate:
+                raise
+            # libpq's own message would repeat the password.
+            raise Refusal("TMINUS_DATABASE_URL must look like postgresql://user:password@host/name.") from None
+        self._pool.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.close()
+
+    @staticmethod
+    def _configure(conn: psycopg.Connection) -> None:
+        conn.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off")
+
+    def _check(self, conn: psycopg.Connection) -> None:
+        try:
+            ConnectionPool.check_connection(conn)
+        except psycopg.OperationalError:
+            # The server restarted, so the others are dead too, and the pool would pause between each.
+            self._pool.drain()
+            raise
+
+    @contextmanager
+    def connection(self) -> Iterator[psycopg.Connection]:
+        """Outside any store, and so outside row-level security. Statements commit one by one."""
+        with self._pool.connection() as conn:
+            yield conn
+
+    @contextmanager
+    def write(self, store_id: int) -> Iterator[Tx]:
+        with self.connection() as conn, self.begin(conn, store_id) as tx:
+            yield tx
+
+    @contextmanager
+    def read(self, store_id: int) -> Iterator[Tx]:
+        with self.connection() as conn, self.begin(conn, store_id, read_only=True) as tx:
+            yield tx
+
+    @contextmanager
+    def begin(self, conn: psycopg.Connection, store_id: int, read_only: bool = False) -> Iterator[Tx]:
+        with conn.transaction():
+            row = conn.execute(
+                """SELECT name, currency, timezone, rehearsal_now, settings,
+                          set_config('tminus.store', id::text, true), set_config('role', 'tminus_store', true),
+                          set_config('transaction_read_only', %s, true)
+                   FROM stores WHERE id = %s""",
+                ["on" if read_only else "off", store_id],
+            ).fetchone()
+            if row is None:
+                raise NotFound("That store does not exist.")
+            name, currency, timezone, rehearsal_now, settings = row[:5]
+            store = Store(store_id, name, currency, timezone, rehearsal_now is not None, StoreSettings(**settings))
+            yield Tx(conn, store, rehearsal_now or self.clock(), self._config)
+
+    @contextmanager
+    def holding(self, lock: Lock, store_id: int) -> Iterator[psycopg.Connection | None]:
+        """A connection that holds the lock across transactions, or `None` if another has it.
+
+        Work that the lock guards goes over this connection, so it cannot outlive the lock.
+        """
+        with self.connection() as conn:
+            key = [int(lock), store_id]
+            if conn.execute("SELECT pg_try_advisory_lock(%s, %s)", key).fetchone() != (True,):
+                yield None
+                return
+            try:
+                yield conn
+            finally:
+                if not conn.closed:
+                    conn.execute("SELECT pg_advisory_unlock(%s, %s)", key)

@@ -1,0 +1,41 @@
+"""A store's data as rows for a spreadsheet. Products and sales have the columns that `import` reads."""
+
+from collections.abc import Iterator, Sequence
+
+from tminus.db.database import Tx
+from tminus.db.orders import NUMBER
+
+QUERIES = {
+    "products": """
+        SELECT sku, title, price, compare_at_price, cost, on_hand, s.name AS supplier, pack_size, min_order_qty,
+               array_to_string(tags, ',') AS tags, status, external_id AS id
+        FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id ORDER BY p.id""",
+    "sales": """
+        SELECT day AS date, coalesce(sku, sku_key) AS sku, quantity,
+               CASE WHEN price = round(price, %(decimals)s) THEN round(price, %(decimals)s) ELSE trim_scale(price) END
+                   AS unit_price,
+               CASE in_stock WHEN true THEN 'yes' WHEN false THEN 'no' END AS in_stock
+        FROM (SELECT day, sku_key, sum(quantity) AS quantity, bool_and(in_stock) AS in_stock,
+                     round(sum(abs(quantity) * unit_price)
+                           / nullif(sum(abs(quantity)) FILTER (WHERE unit_price IS NOT NULL), 0), 4) AS price
+              FROM order_lines GROUP BY 1, 2) days
+        LEFT JOIN sku_owners USING (sku_key) ORDER BY 1, sku_key""",
+    "purchase-orders": f"""
+        SELECT {NUMBER} AS number, s.name AS supplier, o.status, p.sku, l.quantity, l.unit_cost, o.expected_on
+        FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id
+        JOIN purchase_order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id
+        ORDER BY o.number, p.sku""",
+    "mail": """
+        SELECT address AS "to", kind, subject, status, detail
+        FROM mails JOIN messages m ON m.id = message_id ORDER BY message_id, address""",
+    "audit": "SELECT at, actor, action, text, event_id AS event, step, proposal_id AS proposal FROM audit ORDER BY id",
+}
+
+
+def rows(tx: Tx, name: str) -> Iterator[Sequence[object]]:
+    """The header, then the rows, fetched as they are needed."""
+    with tx.conn.cursor("export") as cursor:
+        cursor.itersize = 10_000
+        cursor.execute(QUERIES[name], {"decimals": -tx.store.currency.unit.adjusted()})
+        yield [column.name for column in cursor.description or ()]
+        yield from cursor

@@ -1,0 +1,8 @@
+import secrets
+
+_UNAMBIGUOUS = "23456789abcdefghjkmnpqrstuvwxyz"
+
+
+def new_id(prefix: str) -> str:
+    """Short enough to type, and sparse enough that a typo never names another proposal."""
+    return prefix + "".join(secrets.choice(_UNAMBIGUOUS) for _ in range(8))

@@ -1,0 +1,65 @@
+"""Brings a database to this release's schema. Alembic is imported only when there is something to do."""
+
+import time
+from pathlib import Path
+
+import psycopg
+from psycopg.rows import dict_row
+
+from tminus.domain.refusal import Refusal
+
+FOLDER = Path(__file__).parent / "migrations"
+_LOCK = 0x7415
+
+
+def revisions() -> list[str]:
+    return sorted(path.name.split("_")[0] for path in (FOLDER / "versions").glob("*.sql"))
+
+
+def migrate(address: str) -> None:
+    with psycopg.connect(address, autocommit=True, connect_timeout=10) as conn:
+        if _is_current(conn):
+            return
+        # Polled, since a session that waits inside a statement blocks CREATE INDEX CONCURRENTLY for ever.
+        while conn.execute("SELECT pg_try_advisory_lock(%s)", [_LOCK]).fetchone() != (True,):
+            time.sleep(0.1)
+        if not _is_current(conn):
+            _check_server(conn)
+            _upgrade(address)
+
+
+def _is_current(conn: psycopg.Connection) -> bool:
+    try:
+        row = conn.execute("SELECT version_num FROM tminus_version").fetchone()
+    except psycopg.errors.UndefinedTable:
+        return False
+    if row and row[0] not in revisions():
+        raise Refusal(f"This database (format {row[0]}) was written by a newer T-Minus. Upgrade to open it.")
+    return row == (revisions()[-1],)
+
+
+def _check_server(conn: psycopg.Connection) -> None:
+    if conn.info.server_version < 150000:
+        raise Refusal(f"T-Minus needs Postgres 15 or later, and this is {conn.info.server_version // 10000}.")
+    try:
+        conn.execute((FOLDER / "role.sql").read_bytes())
+    except psycopg.errors.InsufficientPrivilege:
+        raise Refusal(
+            "The database user may not set up the role that keeps stores apart. Have an administrator run: "
+            f'CREATE ROLE tminus_store; GRANT tminus_store TO "{conn.info.user}";'
+        ) from None
+
+
+def _upgrade(address: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from langgraph.checkpoint.postgres import PostgresSaver
+    from sqlalchemy import NullPool, create_engine
+
+    with psycopg.connect(address, autocommit=True, row_factory=dict_row) as conn:
+        PostgresSaver(conn).setup()
+    engine = create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(address), poolclass=NullPool)
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+        command.upgrade(config, "head")

@@ -1,0 +1,140 @@
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from tminus.db.database import Tx
+from tminus.db.ids import new_id
+from tminus.domain.proposal import Draft, Preview, Proposal, Status
+from tminus.domain.refusal import NotFound
+from tminus.domain.timetable import reminder_time
+
+Section = Literal["lines", "left_out"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    kind: str
+    status: Status
+    event: str | None
+    event_id: str | None
+    title: str
+    summary: str
+    decide_by: datetime
+    worth: Decimal | None
+    worth_label: str
+    exceptions: int
+    replaced_by: str | None
+
+
+_FROM = """FROM proposals p
+    LEFT JOIN events e ON (e.store_id, e.id) = (p.store_id, p.event_id)
+    LEFT JOIN proposals later ON (later.store_id, later.replaces) = (p.store_id, p.id)"""
+_SUMMARIES = f"""
+    SELECT p.id, p.kind, p.status, e.name AS event, p.event_id, p.preview->>'title' AS title,
+           p.preview->>'summary' AS summary, p.decide_by, (p.preview->>'worth')::numeric AS worth,
+           p.preview->>'worth_label' AS worth_label, p.flagged_count AS exceptions, later.id AS replaced_by {_FROM}"""
+
+
+def add(
+    tx: Tx,
+    run_id: str,
+    event_id: str | None,
+    kind: str,
+    draft: Draft[Any],
+    preview: Preview,
+    decide_by: datetime,
+    replaces: str | None,
+) -> str:
+    proposal_id = new_id("p")
+    lines = sorted(draft.change.lines, key=lambda line: line.flag is None)
+    tx.run(
+        """INSERT INTO proposals (id, run_id, event_id, kind, terms, preview, evidence, line_count, flagged_count,
+                                  left_out_count, created_at, decide_by, due_at, replaces, event_revision)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
+                   (SELECT revision FROM events WHERE id = %s))""",
+        [
+            *(proposal_id, run_id, event_id, kind),
+            draft.change.model_dump_json(exclude={"lines"}),
+            preview.model_dump_json(),
+            draft.evidence.model_dump_json(),
+            *(len(lines), sum(line.flag is not None for line in lines), len(draft.left_out)),
+            *(tx.now, decide_by, reminder_time(tx.now, decide_by), replaces, event_id),
+        ],
+    )
+    if everything := [*lines, *draft.left_out]:
+        tx.run(
+            """INSERT INTO proposal_lines (proposal_id, position, line)
+               SELECT %s, position - 1, line FROM unnest(%b::text[]::jsonb[]) WITH ORDINALITY AS t (line, position)""",
+            [proposal_id, [line.model_dump_json() for line in everything]],
+        )
+    return proposal_id
+
+
+def get(tx: Tx, proposal_id: str) -> Proposal:
+    proposal = tx.first(
+        Proposal, f"SELECT p.*, e.name AS event, later.id AS replaced_by {_FROM} WHERE p.id = %s", [proposal_id]
+    )
+    if proposal is None:
+        raise NotFound(f'No proposal has the id "{proposal_id}". `tminus inbox` lists those that wait.')
+    return proposal
+
+
+def lines(
+    tx: Tx, proposal: Proposal, section: Section = "lines", skip: int = 0, most: int | None = None, search: str = ""
+) -> list[dict[str, Any]]:
+    start = 0 if section == "lines" else proposal.line_count
+    stop = start + (proposal.line_count if section == "lines" else proposal.left_out_count)
+    if not search:
+        start, skip = start + skip, 0
+    found = tx.value(
+        """SELECT json_agg(line) FROM (
+               SELECT line FROM proposal_lines
+               WHERE proposal_id = %(id)s AND position >= %(start)s AND position < %(stop)s
+                 AND (%(search)s = '' OR strpos(lower(concat(line->>'sku', ' ', line->>'title')), lower(%(search)s)) > 0)
+               ORDER BY position OFFSET %(skip)s LIMIT %(most)s) page""",
+        {"id": proposal.id, "start": start, "stop": stop, "search": search, "skip": skip, "most": most},
+    )
+    return found or []
+
+
+def close(tx: Tx, proposal_id: str, status: Status, by: str, reason: str = "") -> None:
+    tx.run(
+        """UPDATE proposals SET status = %s, decided_by = %s, decided_at = %s, reason = nullif(%s, ''), due_at = NULL
+           WHERE id = %s""",
+        [status, by, tx.now, reason, proposal_id],
+    )
+
+
+def inbox(tx: Tx, skip: int = 0, most: int | None = None) -> list[Summary]:
+    sql = f"{_SUMMARIES} WHERE p.status = 'open' ORDER BY p.decide_by, p.number OFFSET %s LIMIT %s"
+    return tx.all(Summary, sql, [skip, most])
+
+
+def missed(tx: Tx) -> list[Summary]:
+    """Expired proposals for events still to end, which nobody has drafted again."""
+    return tx.all(
+        Summary,
+        f"""{_SUMMARIES} WHERE p.status = 'expired' AND later.id IS NULL AND e.status = 'planned'
+            AND e.last_day >= %s AND p.event_revision = e.revision ORDER BY p.number DESC LIMIT 20""",
+        [tx.today],
+    )
+
+
+def of_event(tx: Tx, event_id: str) -> list[Summary]:
+    return tx.all(Summary, f"{_SUMMARIES} WHERE p.event_id = %s ORDER BY p.number", [event_id])
+
+
+def statuses(tx: Tx, ids: Collection[str]) -> dict[str, Status]:
+    return dict(tx.rows("SELECT id, status FROM proposals WHERE id = ANY(%s)", [list(ids)]))
+
+
+def claim_reminders(tx: Tx) -> list[Summary]:
+    ids = tx.column(
+        """UPDATE proposals SET due_at = NULL
+           WHERE id IN (SELECT id FROM proposals WHERE due_at <= %s FOR NO KEY UPDATE SKIP LOCKED) RETURNING id""",
+        [tx.now],
+    )
+    return tx.all(Summary, f"{_SUMMARIES} WHERE p.id = ANY(%s) AND p.decide_by > %s ORDER BY p.number", [ids, tx.now])

@@ -1,0 +1,49 @@
+from dataclasses import dataclass
+from datetime import datetime
+
+from tminus.db.database import Tx
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    graph: str
+    event_id: str | None
+    interrupt_id: str | None = None
+    """`None` once it has finished."""
+    step: str | None = None
+    due_at: datetime | None = None
+
+
+_RUNS = "SELECT id, graph, event_id, interrupt_id, step, due_at FROM runs WHERE id = %s"
+
+
+def create(tx: Tx, run: Run) -> bool:
+    """False if it exists already."""
+    sql = "INSERT INTO runs (id, graph, event_id) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
+    return bool(tx.run(sql, [run.id, run.graph, run.event_id]))
+
+
+def find(tx: Tx, run_id: str) -> Run | None:
+    return tx.first(Run, _RUNS, [run_id])
+
+
+def lock(tx: Tx, run_id: str) -> Run:
+    return tx.all(Run, f"{_RUNS} FOR NO KEY UPDATE", [run_id])[0]
+
+
+def park(tx: Tx, run_id: str, interrupt_id: str | None, step: str | None, until: datetime | None) -> None:
+    tx.run(
+        "UPDATE runs SET interrupt_id = %s, step = %s, due_at = %s, failures = 0, last_error = NULL WHERE id = %s",
+        [interrupt_id, step, until, run_id],
+    )
+
+
+def wake_event(tx: Tx, event_id: str) -> None:
+    """Waking is always safe: a run looks at the rows, and waits again if its time has not come."""
+    tx.run("UPDATE runs SET due_at = %s WHERE event_id = %s AND interrupt_id IS NOT NULL", [tx.now, event_id])
+
+
+def wake_all(tx: Tx) -> None:
+    """For a change of lead times or settings, which may move any timer."""
+    tx.run("UPDATE runs SET due_at = %s WHERE due_at > %s", [tx.now, tx.now])

@@ -1,0 +1,179 @@
+"""Approved sales, and the prices that the reconciler keeps in step with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from tminus.db.database import Tx
+from tminus.domain.pricing import PriceChange
+from tminus.domain.proposal import Proposal
+from tminus.domain.reconcile import Label, Markdown, Offer, Reconciled
+
+
+@dataclass(frozen=True)
+class Sale:
+    id: int
+    proposal_id: str
+    event_id: str | None
+    discount: Decimal
+    starts_at: datetime
+    ends_at: datetime
+    status: str
+
+
+@dataclass(frozen=True)
+class SalePrice:
+    product_id: int
+    sku: str
+    title: str
+    before: Decimal
+    after: Decimal
+    live_price: Decimal | None
+    left_sale: bool
+
+
+@dataclass(frozen=True)
+class Priced:
+    product_id: int
+    sku: str
+    live: Label
+    markdown: Markdown | None
+    offers: list[Offer]
+
+
+_SALES = "SELECT id, proposal_id, event_id, discount, starts_at, ends_at, status FROM sales"
+_UNFINISHED = "status IN ('scheduled', 'running')"
+_ON = f"{_UNFINISHED} AND starts_at <= %(at)s AND ends_at > %(at)s AND NOT left_sale"
+
+
+def schedule(tx: Tx, proposal: Proposal, change: PriceChange) -> None:
+    sale_id = tx.value(
+        """INSERT INTO sales (proposal_id, event_id, discount, starts_at, ends_at, due_at)
+           VALUES (%s, %s, %s, %s, %s, %s) RETURNING id""",
+        [proposal.id, proposal.event_id, change.discount, change.starts_at, change.ends_at, change.starts_at],
+    )
+    tx.run(
+        """INSERT INTO sale_prices (sale_id, product_id, before, after)
+           SELECT %s, * FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[])""",
+        [
+            sale_id,
+            [line.product_id for line in change.lines],
+            [line.before for line in change.lines],
+            [line.after for line in change.lines],
+        ],
+    )
+
+
+def of_event(tx: Tx, event_id: str) -> list[Sale]:
+    return tx.all(Sale, f"{_SALES} WHERE event_id = %s AND status <> 'cancelled' ORDER BY id", [event_id])
+
+
+def prices_of_event(tx: Tx, event_id: str) -> list[SalePrice]:
+    """Each product's latest line among the event's sales that have started."""
+    return tx.all(
+        SalePrice,
+        """SELECT DISTINCT ON (p.id) p.id AS product_id, sku, title, before, after, price AS live_price, left_sale
+           FROM sales s JOIN sale_prices ON sale_id = s.id JOIN products p ON p.id = product_id
+           WHERE event_id = %s AND s.status IN ('running', 'ended') ORDER BY p.id, s.id DESC""",
+        [event_id],
+    )
+
+
+def approved_prices(tx: Tx, at: datetime, event_id: str | None = None) -> dict[int, Decimal]:
+    """The sale price that each product will have at that time, going by today's regular prices."""
+    return dict(
+        tx.rows(
+            f"""SELECT p.id, min(after)
+                FROM (SELECT * FROM sales JOIN sale_prices ON sale_id = id WHERE {_ON}) offers
+                JOIN products p ON p.id = offers.product_id LEFT JOIN markdowns m ON m.product_id = p.id
+                WHERE before = CASE WHEN p.price = m.written_price THEN m.regular_price ELSE p.price END
+                  AND (%(event)s::text IS NULL OR event_id = %(event)s)
+                GROUP BY 1""",
+            {"at": at, "event": event_id},
+        )
+    )
+
+
+def cancel_scheduled(tx: Tx, event_id: str) -> int:
+    sql = "UPDATE sales SET status = 'cancelled', due_at = NULL WHERE event_id = %s AND status = 'scheduled'"
+    return tx.run(sql, [event_id])
+
+
+def end_running_by(tx: Tx, event_id: str, at: datetime) -> int:
+    return tx.run(
+        """UPDATE sales SET ends_at = %(at)s, due_at = least(due_at, %(at)s)
+           WHERE event_id = %(event)s AND status = 'running' AND ends_at > %(at)s""",
+        {"at": at, "event": event_id},
+    )
+
+
+def recheck_running(tx: Tx) -> None:
+    tx.run("UPDATE sales SET due_at = least(due_at, %s) WHERE status = 'running'", [tx.now])
+
+
+def started(tx: Tx) -> list[Sale]:
+    """The unfinished sales whose start has come."""
+    return tx.all(Sale, f"{_SALES} WHERE {_UNFINISHED} AND starts_at <= %s ORDER BY id", [tx.now])
+
+
+def set_status(tx: Tx, sale: Sale, status: str) -> None:
+    tx.run(
+        "UPDATE sales SET status = %s, due_at = %s, failures = 0, last_error = NULL WHERE id = %s",
+        [status, sale.ends_at if status == "running" else None, sale.id],
+    )
+
+
+def priced(tx: Tx) -> list[Priced]:
+    """Every product that is in a sale now, or still shows a price of ours."""
+    offers: dict[int, list[Offer]] = {}
+    sql = f"SELECT product_id, sale_id, before, after FROM sales JOIN sale_prices ON sale_id = id WHERE {_ON}"
+    for product_id, *offer in tx.rows(sql, {"at": tx.now}):
+        offers.setdefault(product_id, []).append(Offer(*offer))
+    rows = tx.rows(
+        """SELECT p.id, sku, price, compare_at_price, regular_price, regular_compare_at, written_price, written_compare_at
+           FROM products p LEFT JOIN markdowns m ON m.product_id = p.id
+           WHERE p.id = ANY(%s::bigint[]) OR m.product_id IS NOT NULL""",
+        [list(offers)],
+    )
+    return [
+        Priced(
+            row[0],
+            row[1],
+            Label(*row[2:4]),
+            None if row[4] is None else Markdown(Label(*row[4:6]), Label(*row[6:8])),
+            offers.get(row[0], []),
+        )
+        for row in rows
+    ]
+
+
+def write_prices(tx: Tx, results: Mapping[int, Reconciled]) -> None:
+    marked = {product_id: each.markdown for product_id, each in results.items() if each.markdown}
+    left = [(sale_id, product_id) for product_id, each in results.items() for sale_id in each.leaves]
+    tx.run(
+        """UPDATE products p SET price = due.price, compare_at_price = due.compare_at
+           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS due (id, price, compare_at) WHERE p.id = due.id""",
+        [
+            list(results),
+            [each.label.price for each in results.values()],
+            [each.label.compare_at for each in results.values()],
+        ],
+    )
+    tx.run("DELETE FROM markdowns WHERE product_id = ANY(%s::bigint[])", [list(results)])
+    tx.run(
+        """INSERT INTO markdowns (product_id, regular_price, regular_compare_at, written_price, written_compare_at)
+           SELECT p.id, regular.price, regular.compare_at, p.price, p.compare_at_price
+           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS regular (id, price, compare_at)
+           JOIN products p USING (id)""",
+        [
+            list(marked),
+            [each.regular.price for each in marked.values()],
+            [each.regular.compare_at for each in marked.values()],
+        ],
+    )
+    tx.run(
+        """UPDATE sale_prices s SET left_sale = true FROM unnest(%s::bigint[], %s::bigint[]) AS l (sale_id, product_id)
+           WHERE (s.sale_id, s.product_id) = (l.sale_id, l.product_id)""",
+        [[sale_id for sale_id, _ in left], [product_id for _, product_id in left]],
+    )

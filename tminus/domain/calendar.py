@@ -1,0 +1,64 @@
+"""Events: the sales on a store's calendar."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal, InvalidOperation
+from typing import Literal
+
+from tminus.domain import words
+from tminus.domain.refusal import Refusal
+from tminus.domain.store import Store
+
+LONGEST_EVENT_DAYS = 120
+FURTHEST_EVENT_DAYS = 5 * 366
+LONGEST_NAME = 120
+
+EventStatus = Literal["suggested", "planned", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    name: str
+    first_day: date
+    last_day: date
+    discount: Decimal
+    tag: str | None = None
+    status: EventStatus = "planned"
+    revision: int = 0
+    """Rises with each move or cancellation, which is how a chain knows that its plan is out of date."""
+
+    @property
+    def dates(self) -> str:
+        return words.days(self.first_day, self.last_day)
+
+    def starts_at(self, store: Store) -> datetime:
+        return store.at(self.first_day)
+
+    def ends_at(self, store: Store) -> datetime:
+        return store.at(self.last_day + timedelta(1))
+
+
+def check_event(event: Event, today: date, old: Event | None = None) -> None:
+    if not 0 < len(event.name) <= LONGEST_NAME:
+        raise Refusal(f"An event needs a name of at most {LONGEST_NAME} characters.")
+    if event.last_day < event.first_day:
+        raise Refusal(f"The last day ({event.last_day}) is before the first ({event.first_day}).")
+    keeps_its_start = old is not None and old.first_day == event.first_day
+    earliest = event.last_day if keeps_its_start else event.first_day
+    if earliest < today:
+        raise Refusal(f"{earliest} is in the past: the store's date is {today}.")
+    if (event.last_day - event.first_day).days >= LONGEST_EVENT_DAYS:
+        raise Refusal(f"An event lasts {LONGEST_EVENT_DAYS} days at most. Check the year of {event.last_day}.")
+    if (event.first_day - today).days > FURTHEST_EVENT_DAYS:
+        raise Refusal(f"{event.first_day} is more than five years after the store's date, {today}.")
+
+
+def read_discount(text: str) -> Decimal:
+    try:
+        value = Decimal(text.strip().removesuffix("%"))
+        if value == 0 or 1 <= value < 100:
+            return round(value, 2)
+    except InvalidOperation:
+        pass
+    raise Refusal(f'The discount "{text}" is not a percentage from 1 to 99, or 0 for none. For a fifth off, write 20.')

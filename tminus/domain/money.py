@@ -1,0 +1,37 @@
+"""Exact money: amounts are `Decimal`, and a currency knows how to round and show them."""
+
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
+
+from babel import Locale
+from babel.numbers import get_currency_precision
+
+LARGEST_AMOUNT = Decimal(10**12)
+
+
+@dataclass(frozen=True)
+class Currency:
+    code: str
+    locale: str = "en"
+
+    @cached_property
+    def unit(self) -> Decimal:
+        """The smallest amount: 0.01 for pounds, 1 for yen, 0.001 for Kuwaiti dinar."""
+        return Decimal(1).scaleb(-get_currency_precision(self.code))
+
+    def round(self, amount: Decimal, rounding: str = ROUND_HALF_UP) -> Decimal:
+        return amount.quantize(self.unit, rounding)
+
+    def exact(self, amount: Decimal) -> Decimal:
+        """With the currency's usual decimals, or more where the amount has them, as a unit cost may."""
+        rounded = self.round(amount)
+        return rounded if rounded == amount else amount.normalize()
+
+    def show(self, amount: Decimal) -> str:
+        pattern = self._locale.currency_formats["standard"]
+        return str(pattern.apply(amount, self._locale, currency=self.code, decimal_quantization=False))
+
+    @cached_property
+    def _locale(self) -> Locale:
+        return Locale.parse(self.locale)

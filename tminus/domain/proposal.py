@@ -1,0 +1,133 @@
+"""One shape for everything that asks a person: the page, the CLI, the API and the audit log all show this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from tminus.domain.catalogue import Product, name_key
+from tminus.domain.refusal import Refusal, did_you_mean
+
+Status = Literal["open", "approved", "rejected", "expired", "replaced", "withdrawn"]
+DROP = "drop"
+
+
+class Line(BaseModel):
+    """A product in a proposal. On its own, a product that was left out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    product_id: int
+    sku: str
+    title: str
+    why: str
+    flag: str | None = None
+    """What makes this line an exception, to be read first."""
+
+    @classmethod
+    def of(cls, product: Product, why: str, **values: object) -> Self:
+        identity = {"product_id": product.id, "sku": product.sku, "title": product.title}
+        return cls.model_validate({**identity, "why": why, **values})
+
+
+L = TypeVar("L", bound=Line)
+
+
+class Change(BaseModel, Generic[L]):
+    """The exact values that an approval writes: a write tool's arguments."""
+
+    model_config = ConfigDict(frozen=True)
+
+    lines: Sequence[L] = ()
+
+    def with_lines(self, lines: Sequence[L]) -> Self:
+        return self.model_copy(update={"lines": lines})
+
+    def with_edits(self, edits: Mapping[str, str], set_value: Callable[[L, str], L | None]) -> Self:
+        """Edits name a line by its SKU, or as `#product_id`. The value `drop` takes the line out."""
+        named: dict[str, list[L]] = {}
+        for line in self.lines:
+            for name in (name_key(line.sku), f"#{line.product_id}"):
+                named.setdefault(name, []).append(line)
+        edited: dict[int, L | None] = {}
+        for name, value in edits.items():
+            line = self._only(name, named.get(name_key(name), []))
+            edited[line.product_id] = None if value.strip().lower() == DROP else set_value(line, value.strip())
+        return self.with_lines([new for old in self.lines if (new := edited.get(old.product_id, old))])
+
+    def _only(self, name: str, found: list[L]) -> L:
+        if not found:
+            hint = did_you_mean(name, (line.sku for line in self.lines))
+            raise Refusal(f'No line of this proposal has the SKU "{name}".{hint}')
+        if len(found) > 1:
+            choices = " or ".join(f"#{line.product_id} ({line.title})" for line in found)
+            raise Refusal(f'Several lines have the SKU "{name}". Name one as {choices}.')
+        return found[0]
+
+
+class Evidence(BaseModel):
+    notes: list[str] = []
+    """How the figures were reached, and what was assumed."""
+    warnings: list[str] = []
+    """What to know before approving."""
+
+
+class Preview(BaseModel):
+    """What a change amounts to. It follows from the change, so an edit gets a new one."""
+
+    title: str
+    summary: str
+    worth: Decimal | None = None
+    worth_label: str = ""
+    waiting_costs: str = ""
+    cannot_be_undone: str = ""
+    warnings: list[str] = []
+
+
+C = TypeVar("C", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Draft(Generic[C]):
+    change: C
+    evidence: Evidence = field(default_factory=Evidence)
+    left_out: Sequence[Line] = ()
+    useless_after: datetime | None = None
+    """A deadline of its own, such as the last moment to order in time."""
+
+
+class Proposal(BaseModel):
+    """A stored proposal, without its lines."""
+
+    id: str
+    run_id: str
+    event_id: str | None
+    event: str | None
+    event_revision: int | None
+    kind: str
+    status: Status
+    preview: Preview
+    evidence: Evidence
+    terms: dict[str, object]
+    """The change, apart from its lines."""
+    line_count: int
+    flagged_count: int
+    left_out_count: int
+    created_at: datetime
+    decide_by: datetime
+    replaces: str | None
+    replaced_by: str | None
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str | None
+
+
+class Decision(BaseModel):
+    proposal_id: str
+    verdict: Literal["approve", "reject", "edit"]
+    by: str
+    reason: str = ""
+    edits: dict[str, str] = {}

@@ -1,0 +1,78 @@
+"""What a merchant may set for their store. The settings page, the CLI and the docs all list these fields."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from tminus.domain.money import LARGEST_AMOUNT
+from tminus.domain.refusal import Refusal, did_you_mean
+from tminus.domain.words import is_address, one_line
+
+
+def _address(text: str) -> str:
+    if not is_address(text):
+        raise ValueError("it is not an email address")
+    return text
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Percent = Annotated[Decimal, Field(ge=0, lt=100, decimal_places=2)]
+Amount = Annotated[Decimal, Field(gt=0, lt=LARGEST_AMOUNT, decimal_places=3)]
+Days = Annotated[int, Field(ge=1, le=180)]
+Hour = Annotated[int, Field(ge=0, le=23)]
+
+
+class StoreSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    margin_floor: Percent = Field(Decimal(10), description="Least margin on a sale price before tax, in %")
+    deepest_discount: Percent = Field(Decimal(50), description="Most that any price may be cut, in %")
+    largest_order: Amount | None = Field(None, description="Most that one purchase order may cost")
+    cash_cap: Amount | None = Field(None, description="Most that orders approved within 30 days may cost")
+    tax_included: Percent | None = Field(
+        None, description="Tax included in your prices, in %. Unset: 0 in the US and Canada, 20 elsewhere"
+    )
+
+    usual_discount: Percent = Field(Decimal(20), description="Discount of an event that names none, in %")
+    sale_lift: Decimal = Field(
+        Decimal("1.5"), ge=0, le=20, description="Assumed extra units sold, in %, for each 1% off"
+    )
+    safety_stock: Decimal = Field(Decimal(20), ge=0, le=300, description="Ordered above the forecast, in %")
+    assumed_lead_days: Days = Field(7, description="Lead time of a supplier that has none on file")
+
+    stock_days: Days = Field(14, description="Days before an event that purchase orders are drafted")
+    pricing_days: Days = Field(10, description="Days before an event that prices are drafted")
+    campaign_days: Days = Field(7, description="Days before an event that the campaign is drafted")
+    review_days: Days = Field(3, description="Days after an event's last day that it is reviewed")
+    decision_days: Days = Field(3, description="Days you get to decide an order with a long lead time")
+    step_hour: Hour = Field(9, description="Hour of the day at which steps run")
+    mail_hour: Hour = Field(9, description="Hour of an event's first day at which its campaign goes out")
+    mail_grace_hours: int = Field(6, ge=1, le=72, description="Hours late after which a campaign asks again")
+
+    owner_email: Address | None = Field(None, description="Where reminders and notices go")
+    mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
+    postal_address: Annotated[str, Field(max_length=300)] | None = Field(
+        None, description="Printed on campaigns and purchase orders"
+    )
+
+    @model_validator(mode="after")
+    def _steps_in_order(self) -> Self:
+        if not self.stock_days > self.pricing_days > self.campaign_days:
+            raise ValueError("stock_days must be above pricing_days, and that above campaign_days")
+        return self
+
+    def changed(self, typed: Mapping[str, str]) -> "StoreSettings":
+        """These settings with the typed values. An empty value brings back the default."""
+        values = self.model_dump(exclude_defaults=True)
+        for name, text in typed.items():
+            if name not in StoreSettings.model_fields:
+                raise Refusal(f'There is no setting "{name}".{did_you_mean(name, StoreSettings.model_fields)}')
+            values[name] = one_line(text).removesuffix("%")
+        try:
+            return StoreSettings(**{name: value for name, value in values.items() if value != ""})
+        except ValidationError as error:
+            first = error.errors()[0]
+            what = f'{first["loc"][0]} cannot be "{first["input"]}"' if first["loc"] else "That does not fit"
+            raise Refusal(f"{what}: {first['msg'].removeprefix('Value error, ').lower()}.") from None

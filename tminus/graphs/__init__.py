@@ -1,0 +1,1 @@
+"""The checkpointed graphs, and the one way to resume them."""

@@ -1,0 +1,1 @@
+"""Read tools, write tools, and the gate that every write waits at."""
