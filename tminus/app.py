@@ -18,6 +18,7 @@ class App:
     config: Config
     db: Database
     storage: Storage
+    has_worker: bool = False
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the process is asked to end, so that long work stops at a clean point."""
 

@@ -39,6 +39,7 @@ class Tx:
     store: Store
     now: datetime
     config: Config
+    read_only: bool
 
     @property
     def today(self) -> date:
@@ -139,7 +140,7 @@ class Database:
                 raise NotFound("That store does not exist.")
             name, currency, timezone, rehearsal_now, settings = row[:5]
             store = Store(store_id, name, currency, timezone, rehearsal_now is not None, StoreSettings(**settings))
-            yield Tx(conn, store, rehearsal_now or self.clock(), self._config)
+            yield Tx(conn, store, rehearsal_now or self.clock(), self._config, read_only)
 
     @contextmanager
     def holding(self, lock: Lock, store_id: int) -> Iterator[psycopg.Connection | None]:

@@ -162,11 +162,13 @@ def recount(tx: Tx, message_id: int) -> dict[str, int]:
     return tally
 
 
-def count_sent(tx: Tx, message_id: int, sent: int) -> None:
-    """Progress for the pages, without reading every mail. `recount` makes it exact at the end."""
+def count_progress(tx: Tx, message_id: int, first: str, last: str) -> None:
+    """Counts one batch for the pages, without reading every mail. `recount` makes it exact at the end."""
     tx.run(
         """UPDATE messages SET tally = tally || jsonb_build_object(
-               'sent', coalesce((tally->'sent')::integer, 0) + %(sent)s, 'queued', (tally->'queued')::integer - %(sent)s)
+               'sent', coalesce((tally->'sent')::integer, 0) + sent, 'queued', greatest((tally->'queued')::integer - sent, 0))
+           FROM (SELECT count(*) AS sent FROM mails
+                 WHERE message_id = %(id)s AND address BETWEEN %(first)s AND %(last)s AND status = 'sent') batch
            WHERE id = %(id)s""",
-        {"sent": sent, "id": message_id},
+        {"id": message_id, "first": first, "last": last},
     )

@@ -45,5 +45,5 @@ def wake_event(tx: Tx, event_id: str) -> None:
 
 
 def wake_all(tx: Tx) -> None:
-    """For a change of lead times or settings, which may move any timer."""
-    tx.run("UPDATE runs SET due_at = %s WHERE due_at > %s", [tx.now, tx.now])
+    """For a change of lead times or settings, which may move any timer or mend a stuck step."""
+    tx.run("UPDATE runs SET due_at = %s WHERE due_at > %s OR failures > 0", [tx.now, tx.now])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError, model_validator
 
 from tminus.domain.money import LARGEST_AMOUNT
 from tminus.domain.refusal import Refusal, did_you_mean
@@ -12,9 +12,13 @@ from tminus.domain.words import is_address, one_line
 
 
 def _address(text: str) -> str:
-    if not is_address(text):
+    if not (is_address(text) and text.isascii()):
         raise ValueError("it is not an email address")
     return text
+
+
+def _web_address(text: str) -> str:
+    return str(HttpUrl(text))
 
 
 Address = Annotated[str, AfterValidator(_address)]
@@ -53,6 +57,7 @@ class StoreSettings(BaseModel):
 
     owner_email: Address | None = Field(None, description="Where reminders and notices go")
     mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
+    shop_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, description="Where campaigns link to")
     postal_address: Annotated[str, Field(max_length=300)] | None = Field(
         None, description="Printed on campaigns and purchase orders"
     )

@@ -1,0 +1,18 @@
+from tminus.app import App
+from tminus.db import due
+
+
+def catch_up(app: App, store_id: int) -> None:
+    """Does what an action has made due, so that its caller sees the run move on.
+
+    In a process that has a worker, what leaves the database is left to that.
+    """
+    with app.db.read(store_id) as tx:
+        if all(at > tx.now for at in due.times(tx).values()):
+            return
+    # Imported late: LangGraph takes longer to load than most commands take to run.
+    from tminus.scheduler.due_work import deliver, run_due
+
+    run_due(app, store_id, wait=True)
+    if not app.has_worker:
+        deliver(app, store_id)

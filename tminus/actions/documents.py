@@ -1,0 +1,48 @@
+"""What a merchant takes away: artifacts, exports and JSON."""
+
+import json
+from dataclasses import is_dataclass
+from datetime import date, datetime, tzinfo
+from decimal import Decimal
+from typing import TextIO
+
+from pydantic import BaseModel
+
+from tminus.app import App
+from tminus.connectors import spreadsheet
+from tminus.db import artifacts, exports
+from tminus.domain.refusal import NotFound
+
+
+def read_artifact(app: App, store_id: int, artifact_id: int) -> tuple[str, bytes]:
+    """Its name and content."""
+    with app.db.read(store_id) as tx:
+        artifact, content = artifacts.get(tx, artifact_id)
+    try:
+        return artifact.name, app.storage.get(artifact.key) if content is None else content
+    except FileNotFoundError:
+        raise NotFound(f"{artifact.key} is missing from the artifacts folder.") from None
+
+
+def export(app: App, store_id: int, name: str, out: TextIO) -> None:
+    if name not in exports.QUERIES:
+        raise NotFound(f'There is no export "{name}". There is: {", ".join(exports.QUERIES)}.')
+    with app.db.read(store_id) as tx:
+        spreadsheet.write(out, exports.rows(tx, name), tx.store.zone)
+
+
+def to_json(value: object, zone: tzinfo) -> str:
+    """Money as a decimal string, and times with the store's offset."""
+
+    def plain(part: object) -> object:
+        if isinstance(part, Decimal):
+            return f"{part:f}"
+        if isinstance(part, datetime):
+            return part.astimezone(zone).isoformat(timespec="seconds")
+        if isinstance(part, date):
+            return part.isoformat()
+        if is_dataclass(part) or isinstance(part, BaseModel):
+            return vars(part)
+        raise TypeError(f"{type(part).__name__} has no JSON form")
+
+    return json.dumps(value, default=plain)

@@ -1,0 +1,118 @@
+"""Commands for events and the rehearsal clock."""
+
+from typing import Annotated
+
+import typer
+
+from tminus.cli.decisions import inbox_lines
+from tminus.cli.session import Session, session, table
+
+cli = typer.Typer()
+event = typer.Typer(no_args_is_help=True, help="Add, move, cancel and follow the sales on the calendar.")
+clock = typer.Typer(no_args_is_help=True, help="Move a rehearsal's clock.")
+cli.add_typer(event, name="event")
+cli.add_typer(clock, name="clock")
+
+EventId = Annotated[str, typer.Argument(metavar="ID")]
+Discount = Annotated[str | None, typer.Option(metavar="PERCENT", help="Default: the setting usual_discount.")]
+Tag = Annotated[str | None, typer.Option(help="Only products with this tag.")]
+
+
+@event.command()
+def add(
+    context: typer.Context,
+    name: str,
+    start: Annotated[str, typer.Option(metavar="DATE", help="The first day.")],
+    end: Annotated[str, typer.Option(metavar="DATE", help="The last day.")],
+    discount: Discount = None,
+    tag: Tag = None,
+) -> None:
+    """Add an event, and start its chain."""
+    from tminus.actions.events import add_event
+
+    own = session(context)
+    _show_chain(own, add_event(own.app, own.who, name, start, end, discount, tag).id)
+
+
+@event.command()
+def pick(context: typer.Context, event_id: EventId, discount: Discount = None, tag: Tag = None) -> None:
+    """Make an event of an imported calendar's entry."""
+    from tminus.actions.events import pick_event
+
+    own = session(context)
+    _show_chain(own, pick_event(own.app, own.who, event_id, discount, tag).id)
+
+
+@event.command()
+def move(
+    context: typer.Context,
+    event_id: EventId,
+    start: Annotated[str | None, typer.Option(metavar="DATE")] = None,
+    end: Annotated[str | None, typer.Option(metavar="DATE", help="Default: it keeps its length.")] = None,
+) -> None:
+    """Move an event. What has not gone out is asked again."""
+    from tminus.actions.events import move_event
+
+    own = session(context)
+    _show_chain(own, move_event(own.app, own.who, event_id, start, end).id)
+
+
+@event.command()
+def cancel(context: typer.Context, event_id: EventId) -> None:
+    """Cancel an event. A running sale ends at once."""
+    from tminus.actions.events import cancel_event
+
+    own = session(context)
+    _show_chain(own, cancel_event(own.app, own.who, event_id).id)
+
+
+@event.command("show")
+def show_event(context: typer.Context, event_id: EventId) -> None:
+    """Show an event's timeline."""
+    _show_chain(session(context), event_id)
+
+
+@event.command("list")
+def list_events(context: typer.Context) -> None:
+    """List the events."""
+    from tminus.db import events
+
+    own = session(context)
+    with own.read() as tx:
+        found = events.between(tx, tx.today.min)
+    rows = ((each.id, each.status, each.dates, each.name) for each in found)
+    own.show(found, *table(("Id", "Status", "Dates", "Name"), rows))
+
+
+def _show_chain(own: Session, event_id: str) -> None:
+    from tminus.tools.views import get_chain
+
+    with own.read() as tx:
+        chain = get_chain(tx, event_id)
+    lines = [f"{chain.event.name} ({event_id}), {chain.event.status}", *(f"  {each.text}" for each in chain.history)]
+    for step in chain.steps:
+        lines.append(f"{tx.store.show_time(step.at):<17} {step.title}: {step.state}")
+        lines += [f"    {each.text}" for each in step.history] + [f"    {text}" for text in step.plan]
+        lines += [f"    Waiting for you: tminus show {each.id}" for each in step.proposals if each.status == "open"]
+        lines += [f"    {each.name}: tminus artifact {each.id}" for each in step.artifacts]
+    lines += [f"{each.what} failed: {each.cause}" for each in chain.failing]
+    if not tx.store.rehearsal and chain.event.status == "planned":
+        lines.append("Steps run on time only while `tminus serve` or `tminus worker` is running.")
+    own.show({"id": event_id, **vars(chain)}, *lines)
+
+
+@clock.command()
+def advance(
+    context: typer.Context,
+    to: Annotated[str, typer.Option(metavar="TIME", help="Such as 2027-11-26 or 2027-11-26T09:30.")],
+    stop: Annotated[bool, typer.Option(help="Stop early when a new proposal needs a decision.")] = True,
+) -> None:
+    """Run all that falls due up to a time, in order."""
+    from tminus.actions.clock import advance_clock
+
+    own = session(context)
+    with own.progress("Moving the clock"):
+        advanced = advance_clock(own.app, own.who, to, stop)
+    stopped = f" Stopped for a {advanced.stopped_for}." if advanced.stopped_for else ""
+    with own.read() as tx:
+        own.show(advanced, f"It is {tx.store.show_time(advanced.now)}.{stopped}", *inbox_lines(tx))

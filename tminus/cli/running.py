@@ -1,0 +1,99 @@
+"""Commands that run T-Minus, and that let people in."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tminus.cli.session import Session, login_name, session
+
+cli = typer.Typer()
+
+DEFAULT_PORT = 8714
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Person = Annotated[str | None, typer.Option("--name", help="Whose it is, for the audit log.")]
+
+
+@cli.command()
+def demo(
+    context: typer.Context,
+    port: Port = DEFAULT_PORT,
+    browser: Annotated[bool, typer.Option(help="Open the sign-in link.")] = True,
+) -> None:
+    """Try T-Minus on a generated shop, three weeks before a sale."""
+    from tminus.demo.store import open_demo
+    from tminus.web.server import listen, serve
+
+    own, socket = session(context), listen("127.0.0.1", port)
+    with own.progress("Setting up the demo shop"):
+        store_id = open_demo(own.app)
+    print("The demo shop is generated, and runs on a rehearsal clock: nothing leaves this machine.", file=sys.stderr)
+    serve(own.app, socket, [store_id], login_name(), browser)
+
+
+@cli.command()
+def serve(
+    context: typer.Context,
+    port: Port = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Run the web app and a worker, and print a sign-in link."""
+    from tminus.db import stores
+    from tminus.web.server import listen, serve
+
+    own, socket = session(context), listen(host, port)
+    every = [] if own.store_name else list(stores.names(own.app.db))
+    serve(own.app, socket, every or [own.store_id], login_name(), browser=False)
+
+
+@cli.command()
+def worker(
+    context: typer.Context, once: Annotated[bool, typer.Option("--once", help="Do what is due, and exit.")] = False
+) -> None:
+    """Run a worker alone. Any number can share one database."""
+    from tminus.actions.catch_up import catch_up
+    from tminus.db import stores
+    from tminus.scheduler.worker import working
+
+    app = session(context).app
+    if once:
+        for store_id in stores.names(app.db):
+            catch_up(app, store_id)
+        return
+    with working(app):
+        print("The worker is running. Press Ctrl+C to stop it.", file=sys.stderr)
+        app.stopping.wait()
+
+
+@cli.command()
+def link(context: typer.Context, port: Port = DEFAULT_PORT, name: Person = None) -> None:
+    """Print a new one-time sign-in link."""
+    own = session(context)
+    url = own.app.config.link(f"/sign-in/{_issue(own, 'link', name)}", otherwise=f"http://127.0.0.1:{port}")
+    own.show({"link": url}, url)
+
+
+@cli.command()
+def token(context: typer.Context, name: Person = None) -> None:
+    """Print a token for the JSON API. It can decide, so keep it like a password."""
+    own = session(context)
+    secret = _issue(own, "token", name)
+    own.show({"token": secret}, secret)
+
+
+@cli.command("sign-out")
+def sign_out(context: typer.Context) -> None:
+    """Revoke all of the store's links, sessions and tokens."""
+    from tminus.db import credentials
+
+    own = session(context)
+    revoked = credentials.revoke_all(own.app.db, own.store_id)
+    own.show({"revoked": revoked}, f"Revoked {revoked}.")
+
+
+def _issue(own: Session, kind: str, name: str | None) -> str:
+    from tminus.db import credentials
+    from tminus.domain.words import one_line
+
+    visitor = credentials.Visitor(own.store_id, one_line(name or "") or login_name())
+    return credentials.issue(own.app.db, "link" if kind == "link" else "token", visitor)

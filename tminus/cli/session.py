@@ -1,0 +1,99 @@
+"""What one command works with, opened on first use, and how it prints."""
+
+from __future__ import annotations
+
+import getpass
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import typer
+
+from tminus.domain.refusal import Refusal
+from tminus.domain.words import one_line
+
+if TYPE_CHECKING:
+    from tminus.app import App
+    from tminus.db.credentials import Visitor
+    from tminus.db.database import Tx
+    from tminus.domain.store import Store
+
+
+class Session:
+    def __init__(self, context: typer.Context, store_name: str | None, as_json: bool) -> None:
+        self._context, self.store_name, self.as_json = context, store_name, as_json
+
+    @cached_property
+    def app(self) -> App:
+        from tminus.app import open_app
+        from tminus.config import read_config
+
+        return self._context.with_resource(open_app(read_config()))
+
+    @cached_property
+    def store_id(self) -> int:
+        from tminus.db import stores
+
+        return stores.choose(self.app.db, self.store_name)
+
+    @property
+    def who(self) -> Visitor:
+        from tminus.db.credentials import Visitor
+
+        return Visitor(self.store_id, f"{login_name()} (CLI)")
+
+    @cached_property
+    def store(self) -> Store:
+        with self.read() as tx:
+            return tx.store
+
+    def read(self) -> AbstractContextManager[Tx]:
+        return self.app.db.read(self.store_id)
+
+    def show(self, value: object, *lines: str) -> None:
+        """The value with `--json`, and otherwise the lines."""
+        from tminus.actions.documents import to_json
+
+        print(to_json(value, self.store.zone) if self.as_json else "\n".join(lines))
+
+    @contextmanager
+    def progress(self, text: str) -> Iterator[Callable[[str], None]]:
+        if not sys.stderr.isatty():
+            yield lambda _: None
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(text) as status:
+            yield lambda news: status.update(Text(news))
+
+
+def session(context: typer.Context) -> Session:
+    assert isinstance(context.obj, Session)
+    return context.obj
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "owner"
+
+
+def pairs(typed: Iterable[str], example: str) -> dict[str, str]:
+    found = {}
+    for each in typed:
+        name, equals, value = each.partition("=")
+        if not equals:
+            raise Refusal(f'"{each}" has no value. Write it like {example}.')
+        found[name.strip()] = value
+    return found
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Columns lined up, with the last left as long as it is."""
+    cells = [[one_line("" if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]

@@ -1,0 +1,143 @@
+"""From a table's text to checked values, in the spelling that Postgres reads. Each distinct cell is read once."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+import polars as pl
+
+from tminus.connectors.files.dates import DateOrder, Dates
+from tminus.connectors.files.layouts import Column
+from tminus.connectors.files.numbers import Numbers
+from tminus.connectors.files.table import Table
+from tminus.connectors.spreadsheet import FORMULA_STARTS
+from tminus.domain import words
+from tminus.domain.catalogue import name_key
+from tminus.domain.money import LARGEST_AMOUNT
+from tminus.domain.refusal import Refusal
+from tminus.domain.restock import LARGEST_QUANTITY
+from tminus.domain.store import Store
+
+_NUMERIC = ("price", "amount", "signed_amount", "count", "signed_count", "days")
+_NOT_KNOWN = {"n/a", "na", "null", "none", "nan", "-", "–", "—", "unknown"}
+_YES_NO = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "subscribed"), "true"),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "unsubscribed"), "false"),
+}
+_LONGEST_CODE, _LONGEST_TEXT, _LONGEST_LEAD_DAYS = 200, 2000, 365
+
+
+class _Reader:
+    """One method per kind of cell. Each raises `ValueError` with the rest of a sentence about the cell."""
+
+    def __init__(self, table: Table, store: Store, order: DateOrder | None) -> None:
+        self.distinct = {column: table.cells[column.name].unique(maintain_order=True).to_list() for column in table.headers}
+        numeric = (cell for column, cells in self.distinct.items() if column.cell in _NUMERIC for cell in cells)
+        dated = [cell for column, cells in self.distinct.items() if column.cell == "date" for cell in cells]
+        self.numbers = Numbers(numeric, table.delimiter, store.currency)
+        self.dates = Dates(dated, order, store.zone)
+        self.currency = store.currency
+
+    def read(self, column: Column, cell: str) -> str | None:
+        text = words.plain(cell)
+        if text and (column.cell in ("text", "code", "tags") or text.casefold() not in _NOT_KNOWN):
+            method: Callable[[str], str] = getattr(self, column.cell)
+            return method(text)
+        if column.required and column.cell != "email":
+            raise ValueError("is empty, and every row needs one")
+        return None
+
+    def text(self, cell: str) -> str:
+        if len(cell) > _LONGEST_TEXT:
+            raise ValueError(f"is longer than {_LONGEST_TEXT:,} characters")
+        return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+    def code(self, cell: str) -> str:
+        code = " ".join(cell.removeprefix("'").split())
+        if not 0 < len(code) <= _LONGEST_CODE:
+            raise ValueError(f"does not have 1 to {_LONGEST_CODE} characters")
+        return code
+
+    def tags(self, cell: str) -> str:
+        return ",".join(dict.fromkeys(tag for part in re.split("[,;]", self.text(cell)) if (tag := part.strip().lower())))
+
+    def status(self, cell: str) -> str:
+        if cell.lower() not in ("active", "draft", "archived"):
+            raise ValueError("is not active, draft or archived")
+        return cell.lower()
+
+    def email(self, cell: str) -> str:
+        if not words.is_address(cell):
+            raise ValueError("is not an email address")
+        return cell.lower()
+
+    def yes_no(self, cell: str) -> str:
+        if cell.lower() not in _YES_NO:
+            raise ValueError("is not yes or no")
+        return _YES_NO[cell.lower()]
+
+    def date(self, cell: str) -> str:
+        return self.dates.read(cell).isoformat()
+
+    def _number(self, cell: str, most: Decimal | int, signed: bool) -> Decimal:
+        value = self.numbers.read(cell)
+        if value < 0 and not signed:
+            raise ValueError("is negative")
+        if abs(value) > most:
+            raise ValueError(f"is past the limit of {most:,}")
+        # Spreadsheets leave binary noise, as in 2.5500000000000003.
+        return round(value, 6)
+
+    def signed_amount(self, cell: str, signed: bool = True) -> str:
+        return f"{self.currency.exact(self._number(cell, LARGEST_AMOUNT, signed)):f}"
+
+    def amount(self, cell: str) -> str:
+        return self.signed_amount(cell, signed=False)
+
+    def price(self, cell: str) -> str:
+        amount = self.amount(cell)
+        if self.currency.round(Decimal(amount)) != Decimal(amount):
+            raise ValueError(f"has more decimals than a price in {self.currency.code} can")
+        return amount
+
+    def signed_count(self, cell: str, signed: bool = True, most: int = LARGEST_QUANTITY) -> str:
+        value = self._number(cell, most, signed)
+        if value % 1:
+            raise ValueError("is not a whole number")
+        return str(int(value))
+
+    def count(self, cell: str) -> str:
+        return self.signed_count(cell, signed=False)
+
+    def days(self, cell: str) -> str:
+        return self.signed_count(re.sub(r"(?i)\s*days?$", "", cell), signed=False, most=_LONGEST_LEAD_DAYS)
+
+
+def read_cells(table: Table, store: Store, order: DateOrder | None) -> pl.DataFrame:
+    """The table's values, with a `_key` column beside `sku` and `supplier`."""
+    reader, columns = _Reader(table, store, order), []
+    for column, cells in reader.distinct.items():
+        values, faults = [], {}
+        for cell in cells:
+            try:
+                values.append(reader.read(column, cell))
+            except ValueError as error:
+                faults[cell] = str(error)
+        if faults:
+            raise _refusal(table, column, faults)
+        spellings = {column.name: values}
+        if column.name in ("sku", "supplier"):
+            spellings[f"{column.name}_key"] = [value and name_key(value) for value in values]
+        columns += [
+            pl.col(column.name).replace_strict(cells, pl.Series(new, dtype=pl.String)).alias(name)
+            for name, new in spellings.items()
+        ]
+    return table.cells.select("row", *columns)
+
+
+def _refusal(table: Table, column: Column, faults: dict[str, str]) -> Refusal:
+    rows = table.cells.filter(pl.col(column.name).is_in(list(faults)))
+    row, cell = rows.select("row", column.name).row(0)
+    shown = f'"{words.one_line(cell)[:60]}"' if cell.strip() else "the cell"
+    others = f" ({words.count(len(rows) - 1, 'more row')} to mend in this column.)" if len(rows) > 1 else ""
+    return Refusal(f'row {row}, column "{table.headers[column]}": {shown} {faults[cell]}.{others}')

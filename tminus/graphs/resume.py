@@ -1,0 +1,78 @@
+"""Starting and resuming runs. The store's changes, the audit rows and the checkpoint share the caller's transaction."""
+
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from tminus.db import audit, proposals, runs
+from tminus.db.database import Lock, Tx
+from tminus.db.ids import new_id
+from tminus.db.runs import Run
+from tminus.domain.proposal import Decision, Draft
+from tminus.graphs import chain, single_write
+from tminus.graphs.nodes import State
+from tminus.tools.gate import propose, refuse_unless_open
+from tminus.tools.waits import Turn
+from tminus.tools.write import WriteTool
+
+
+@cache
+def compiled(name: str) -> CompiledStateGraph[State, Turn, State, State]:
+    return {"chain": chain, "single_write": single_write}[name].build().compile(name=name)  # type: ignore[no-any-return]
+
+
+def start_chain(tx: Tx, event_id: str) -> None:
+    run = Run(event_id, "chain", event_id)
+    if runs.create(tx, run):
+        _go(Turn(tx, run, answered=True), {"plan": {}})
+
+
+def start_write(
+    tx: Tx,
+    tool: WriteTool[Any],
+    draft: Draft[Any],
+    decide_by: datetime,
+    event_id: str | None = None,
+    replaces: str | None = None,
+    by: str = audit.SYSTEM,
+) -> str:
+    """Returns the id of the proposal that now waits."""
+    turn = Turn(tx, Run(new_id("w"), "single_write", event_id), answered=True)
+    runs.create(tx, turn.run)
+    waiting = propose(turn, tool, draft, decide_by, replaces, by)
+    _go(turn, {"plan": {"waiting": waiting}})
+    return next(iter(waiting))
+
+
+def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
+    """Answers a run's wait with a decision or, without one, with the time."""
+    if decision:
+        # Limits span runs: without the store's lock, two approvals could each fit a cap that both break.
+        tx.lock(Lock.WRITES)
+    run = runs.lock(tx, run_id)
+    if decision:
+        refuse_unless_open(tx, proposals.get(tx, decision.proposal_id))
+    if run.interrupt_id is None:
+        runs.park(tx, run.id, None, None, None)
+        return
+    _go(Turn(tx, run), Command(resume={run.interrupt_id: {"decision": decision and decision.model_dump()}}))
+
+
+def _go(turn: Turn, given: Any) -> None:
+    tx, run = turn.tx, turn.run
+    saver, thread = PostgresSaver(tx.conn), f"{tx.store.id}:{run.id}"  # type: ignore[arg-type]
+    graph = compiled(run.graph).copy({"checkpointer": saver})
+    result = graph.invoke(given, {"configurable": {"thread_id": thread}}, context=turn, durability="exit")
+    if not turn.answered:
+        # LangGraph ends a thread in silence when the node it was parked on is gone.
+        raise RuntimeError(f"run {run.id} is parked at a point that this version of T-Minus does not have")
+    for waits in result.get("__interrupt__", ()):
+        runs.park(tx, run.id, waits.id, waits.value["step"], datetime.fromisoformat(waits.value["until"]))
+        return
+    runs.park(tx, run.id, None, None, None)
+    # Its story is in the audit log, and nothing will resume it.
+    saver.delete_thread(thread)

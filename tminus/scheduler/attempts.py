@@ -1,0 +1,47 @@
+"""Trying a piece of work so that its failure is recorded, retried and shown, and stops nothing else."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from tminus.app import App
+from tminus.db import due
+from tminus.db.audit import About
+from tminus.db.database import Lock, Tx
+from tminus.domain import words
+from tminus.domain.refusal import Refusal
+from tminus.domain.retry import BACK_OFF
+from tminus.tools.tell import notify
+
+log = logging.getLogger(__name__)
+
+
+def attempt_next(
+    app: App, store_id: int, table: due.Fallible, work: Callable[[Tx, Any], None], writes: bool = False
+) -> bool:
+    """Claims one due row and works on it. False if there was none."""
+    with app.db.write(store_id) as tx:
+        if writes:
+            tx.lock(Lock.WRITES)
+        row_id = due.claim(tx, table)
+        if row_id is None:
+            return False
+        try:
+            with tx.conn.transaction():
+                work(tx, row_id)
+        except Exception as error:
+            if tx.conn.closed:
+                raise
+            record_failure(tx, table, row_id, error)
+    return True
+
+
+def record_failure(tx: Tx, table: due.Fallible, row_id: object, error: Exception) -> None:
+    expected = isinstance(error, Refusal | OSError)
+    log.warning("%s %s failed: %s", table, row_id, error, exc_info=not expected)
+    cause = words.one_line(str(error) if expected else f"{type(error).__name__}: {error}")[:500]
+    failing = due.fail(tx, table, row_id, cause)
+    if failing.failures == len(BACK_OFF) + 1:
+        # Word that mail is stuck cannot go by mail.
+        subject = None if table == "messages" else "something is stuck"
+        notify(tx, "stuck", f"{failing.what} is stuck: {cause}", About(failing.event_id), subject)

@@ -1,0 +1,92 @@
+"""Doing what is due in one store. The worker, the CLI, the pages and the rehearsal clock all call this."""
+
+import time
+from collections.abc import Callable
+
+from tminus.app import App
+from tminus.db import artifacts, audit, due, rehearsal
+from tminus.db.database import Lock, Tx
+from tminus.graphs.resume import resume, start_chain
+from tminus.scheduler import campaigns, delivery, reminders
+from tminus.scheduler.attempts import attempt_next
+from tminus.scheduler.prices import reconcile_prices
+
+STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs")
+"""Work inside the database, most urgent first."""
+DELIVERIES: tuple[due.Work, ...] = ("messages", "artifacts")
+_RUNS_BETWEEN_CHECKS = 20
+_PATIENCE_SECONDS = 120
+
+
+def run_due(app: App, store_id: int, wait: bool = False) -> None:
+    """With `wait`, it also waits for what another process is in the middle of."""
+    patience = time.monotonic() + (_PATIENCE_SECONDS if wait else 0)
+    while not app.stopping.is_set():
+        with app.db.read(store_id) as tx:
+            times = due.times(tx)
+        tables = (*STEPS, "messages") if tx.store.rehearsal else STEPS
+        pending = [table for table in tables if table in times and times[table] <= tx.now]
+        if not any(_WORKERS[table](app, store_id) for table in pending):
+            if not pending or time.monotonic() >= patience:
+                return
+            time.sleep(0.05)
+
+
+def deliver(app: App, store_id: int) -> None:
+    """What leaves the database: artifacts to object storage, and a live store's mail."""
+
+    def store(tx: Tx, artifact_id: int) -> None:
+        artifact, content = artifacts.get(tx, artifact_id)
+        app.storage.put(artifact.key, content or b"")
+        artifacts.mark_stored(tx, artifact_id)
+
+    while attempt_next(app, store_id, "artifacts", store):
+        pass
+    with app.db.read(store_id) as tx:
+        live = not tx.store.rehearsal
+    if live:
+        delivery.send_due(app, store_id)
+    while not live and delivery.capture_next(app, store_id):
+        pass
+
+
+def _receive_order(app: App, store_id: int) -> bool:
+    with app.db.write(store_id) as tx:
+        tx.lock(Lock.WRITES)
+        order_id = due.claim(tx, "purchase_orders")
+        if order_id is not None:
+            number, event_id, proposal_id = rehearsal.receive(tx, order_id)
+            audit.record(tx, "arrived", f"{number} arrived.", audit.About(event_id, "stock", proposal_id))
+    return order_id is not None
+
+
+def _scan_calendar(app: App, store_id: int) -> bool:
+    with app.db.write(store_id) as tx:
+        event_id = due.claim(tx, "events")
+        if event_id is not None:
+            start_chain(tx, event_id)
+            due.done(tx, "events", event_id)
+    return event_id is not None
+
+
+def _remind(app: App, store_id: int) -> bool:
+    with app.db.write(store_id) as tx:
+        return reminders.remind(tx)
+
+
+def _fire_timers(app: App, store_id: int) -> bool:
+    fired = 0
+    while fired < _RUNS_BETWEEN_CHECKS and attempt_next(app, store_id, "runs", resume):
+        fired += 1
+    return fired > 0
+
+
+_WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
+    "sales": lambda app, store_id: attempt_next(app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True),
+    "purchase_orders": _receive_order,
+    "events": _scan_calendar,
+    "proposals": _remind,
+    "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", campaigns.release, writes=True),
+    "runs": _fire_timers,
+    "messages": delivery.capture_next,
+}

@@ -1,0 +1,139 @@
+"""The read tools behind the pages, the API and the CLI: each gathers one thing to look at."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal, get_args
+
+from tminus.db import artifacts, audit, catalogue, due, events, mail, orders, proposals, runs
+from tminus.db.database import Tx
+from tminus.domain import words
+from tminus.domain.calendar import Event
+from tminus.domain.proposal import Status
+from tminus.domain.timetable import Step, Timetable
+from tminus.tools.pinned import WRITE_TOOLS
+from tminus.tools.read import read_tool
+
+STEP_TITLES: dict[Step, str] = {
+    "stock": "Purchase orders",
+    "pricing": "Prices",
+    "campaign": "Campaign",
+    "sale": "The sale",
+    "review": "Review",
+}
+
+
+@dataclass(frozen=True)
+class ProposalView:
+    id: str
+    kind: str
+    status: Status
+    event: str | None
+    event_id: str | None
+    title: str
+    summary: str
+    worth: Decimal | None
+    worth_label: str
+    waiting_costs: str
+    cannot_be_undone: str
+    warnings: list[str]
+    evidence: list[str]
+    decide_by: datetime
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str | None
+    replaces: str | None
+    replaced_by: str | None
+    can_draft_again: bool
+    terms: dict[str, Any]
+    line_count: int
+    exception_count: int
+    left_out_count: int
+    lines: list[dict[str, Any]]
+    """Exceptions first. An order's have `sku, quantity, unit_cost`; the others `sku, before, after`."""
+    left_out: list[dict[str, Any]]
+    history: list[audit.Entry]
+
+
+@read_tool
+def get_proposal(
+    tx: Tx, proposal_id: str, skip: int = 0, most: int | None = None, search: str = "", skip_left_out: int = 0
+) -> ProposalView:
+    found = proposals.get(tx, proposal_id)
+    preview, terms = found.preview, WRITE_TOOLS[found.kind].terms(found)
+    return ProposalView(
+        **found.model_dump(include=set(ProposalView.__annotations__) - {"evidence", "terms"}),
+        **preview.model_dump(exclude={"warnings"}),
+        warnings=preview.warnings + found.evidence.warnings,
+        evidence=found.evidence.notes,
+        can_draft_again=found.status in ("expired", "rejected") and bool(found.event_id) and not found.replaced_by,
+        terms=terms.model_dump(exclude={"lines"}),
+        exception_count=found.flagged_count,
+        lines=proposals.lines(tx, found, "lines", skip, most, search),
+        left_out=proposals.lines(tx, found, "left_out", skip_left_out, most, search) if found.left_out_count else [],
+        history=audit.of_proposal(tx, proposal_id),
+    )
+
+
+@dataclass(frozen=True)
+class StepView:
+    step: Step
+    title: str
+    at: datetime
+    state: Literal["done", "current", "upcoming", "dropped"]
+    plan: list[str]
+    """What is still to happen in it, and when."""
+    proposals: list[proposals.Summary]
+    history: list[audit.Entry]
+    artifacts: list[artifacts.Artifact]
+
+
+@dataclass(frozen=True)
+class ChainView:
+    event: Event
+    steps: list[StepView]
+    orders: list[orders.PlacedOrder]
+    messages: list[mail.Message]
+    failing: list[due.Failing]
+    history: list[audit.Entry]
+    """Of the event itself: added, moved, cancelled."""
+
+
+@read_tool
+def get_chain(tx: Tx, event_id: str) -> ChainView:
+    event, run = events.get(tx, event_id), runs.find(tx, event_id)
+    timetable, order = Timetable(event, tx.store), get_args(Step)
+    entries, made, files = audit.of_event(tx, event_id), proposals.of_event(tx, event_id), artifacts.of_event(tx, event_id)
+    reached = 0 if run is None else order.index(run.step) if run.step else len(order)
+    rounds = timetable.rounds(catalogue.suppliers(tx, event.tag))
+    steps = []
+    for index, step in enumerate(order):
+        history = [entry for entry in entries if entry.step == step]
+        asked = [each for each in made if WRITE_TOOLS[each.kind].step == step]
+        at = rounds[0].at if step == "stock" else timetable.time_of(step)
+        state: Literal["done", "current", "upcoming", "dropped"]
+        if event.status != "planned":
+            state = "done" if history else "dropped"
+        elif any(each.status == "open" for each in asked):
+            state = "current"
+        elif index < reached:
+            state = "current" if step == "sale" and tx.now < event.ends_at(tx.store) else "done"
+        else:
+            state = "current" if index == reached and at <= tx.now else "upcoming"
+        plan = []
+        if step == "stock" and event.status == "planned" and reached == 0:
+            plan = [
+                f"{tx.store.show_time(each.at)}: {words.some([supplier.name for supplier in each.suppliers])}"
+                for each in rounds
+                if each.at > tx.now and each.suppliers
+            ]
+        own = [each for each in files if each.step == step]
+        steps.append(StepView(step, STEP_TITLES[step], at, state, plan, asked, history, own))
+    return ChainView(
+        event,
+        steps,
+        orders.of_event(tx, event_id),
+        mail.of_event(tx, event_id),
+        [each for each in due.failing(tx) if each.event_id == event_id],
+        [entry for entry in entries if entry.step is None and entry.action not in ("proposed", "approved")],
+    )
