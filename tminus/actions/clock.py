@@ -34,7 +34,9 @@ def advance_clock(app: App, who: Visitor, to: str, stop: bool = True) -> Advance
                 raise Refusal(f"{tx.store.name} runs on the real clock. Only a rehearsal's can be moved.")
             target = read_time(to, tx.store.zone)
             if target < tx.now:
-                raise Refusal(f"The clock only goes forward, and it is {tx.now.astimezone(tx.store.zone):%Y-%m-%d %H:%M}.")
+                raise Refusal(
+                    f"The clock only goes forward, and it is {tx.now.astimezone(tx.store.zone):%Y-%m-%d %H:%M}."
+                )
             stuck = _stuck(tx)
         while True:
             catch_up(app, who.store_id)

@@ -39,7 +39,9 @@ def decide(
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason may have {LONGEST_REASON:,} characters at most.")
     typed = {words.plain(name): words.plain(value) for name, value in (edits or {}).items()}
-    decision = Decision(proposal_id=proposal_id, verdict=verdict, by=who.person, reason=words.one_line(reason), edits=typed)
+    decision = Decision(
+        proposal_id=proposal_id, verdict=verdict, by=who.person, reason=words.one_line(reason), edits=typed
+    )
     with app.db.write(who.store_id) as tx:
         resume(tx, proposals.get(tx, proposal_id).run_id, decision)
     catch_up(app, who.store_id)

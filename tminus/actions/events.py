@@ -22,7 +22,11 @@ from tminus.tools.event import EventChange, SetEvent
 def add_event(app: App, who: Visitor, name: str, start: str, end: str, discount: str | None, tag: str | None) -> Event:
     def new(tx: Tx) -> Event:
         first, last = read_day(start, "The first day"), read_day(end, "The last day")
-        event = _with_offer(Event(new_id("e"), words.one_line(name), first, last, tx.store.settings.usual_discount), discount, tag)
+        event = _with_offer(
+            Event(new_id("e"), words.one_line(name), first, last, tx.store.settings.usual_discount),
+            discount,
+            tag,
+        )
         twin = events.twin_of(tx, event)
         # The same form sent twice is one event.
         return twin if twin and twin == replace(event, id=twin.id, revision=twin.revision) else event
@@ -58,7 +62,9 @@ def cancel_event(app: App, who: Visitor, event_id: str) -> Event:
 
 def _with_offer(event: Event, discount: str | None, tag: str | None) -> Event:
     return replace(
-        event, discount=read_discount(discount) if discount else event.discount, tag=words.one_line(tag or "").lower() or None
+        event,
+        discount=read_discount(discount) if discount else event.discount,
+        tag=words.one_line(tag or "").lower() or None,
     )
 
 

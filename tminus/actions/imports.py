@@ -34,7 +34,8 @@ class FileReport:
     notes: list[str]
 
     def __str__(self) -> str:
-        return f"{self.file}: {words.count(self.rows, 'row')} of {self.kind}, {self.added:,} new and {self.updated:,} known."
+        rows = words.count(self.rows, "row")
+        return f"{self.file}: {rows} of {self.kind}, {self.added:,} new and {self.updated:,} known."
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ class _Read:
     notes: list[str]
 
 
-_WRITERS = {"suppliers": imports.suppliers, "sales": imports.sales, "customers": imports.customers, "products": imports.products}
+_WRITERS = {
+    "suppliers": imports.suppliers,
+    "sales": imports.sales,
+    "customers": imports.customers,
+    "products": imports.products,
+}
 
 
 def import_files(
@@ -123,7 +129,9 @@ def _about_sales(tx: Tx, frame: pl.DataFrame) -> list[str]:
     by_sku = frame["sku_key"].value_counts().sort("count", "sku_key", descending=True)
     unknown = by_sku.filter(~pl.col("sku_key").is_in(imports.known_skus(tx)))["sku_key"].to_list()
     if unknown:
-        notes.append(f"Kept, but not planned for, as no product has them: {words.count(len(unknown), 'SKU')} ({words.some(unknown)}).")
+        notes.append(
+            f"Kept, though no product has them yet: {words.count(len(unknown), 'SKU')} ({words.some(unknown)})."
+        )
     return notes
 
 
@@ -133,13 +141,25 @@ def _suggest(tx: Tx, path: Path) -> FileReport:
 
     with _blaming(path):
         entries = read_calendar(path, tx.today, tx.store.zone)
-    added, notes = 0, ["Entries are suggestions. Pick those that are sales on the calendar, or with `tminus event pick`."]
+    added, notes = (
+        0,
+        ["Entries are suggestions. Pick those that are sales on the calendar, or with `tminus event pick`."],
+    )
     for entry in entries:
         old = events.from_calendar(tx, entry.uid)
-        blank = Event(new_id("e"), entry.name, entry.first_day, entry.last_day, tx.store.settings.usual_discount, status="suggested")
+        blank = Event(
+            new_id("e"),
+            entry.name,
+            entry.first_day,
+            entry.last_day,
+            tx.store.settings.usual_discount,
+            status="suggested",
+        )
         if old is None or old.status == "suggested":
             added += old is None
             events.save(tx, replace(blank, id=old.id) if old else blank, entry.uid)
         elif old.status == "planned" and old.dates != blank.dates:
-            notes.append(f"{old.name} ({old.id}) is planned for {old.dates}, but the file says {blank.dates}. It was not moved.")
+            notes.append(
+                f"{old.name} ({old.id}) is planned for {old.dates}, but the file says {blank.dates}. It was not moved."
+            )
     return FileReport(words.one_line(path.name), "calendar", len(entries), added, len(entries) - added, notes)

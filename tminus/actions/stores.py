@@ -29,7 +29,11 @@ def change_settings(app: App, who: Visitor, typed: Mapping[str, str]) -> StoreSe
         tx.lock(Lock.WRITES)
         old = stores.locked_settings(tx)
         new = old.changed(typed)
-        changes = [f"{name} to {'its default' if value is None else value}" for name, value in new if value != getattr(old, name)]
+        changes = [
+            f"{name} to {'its default' if value is None else value}"
+            for name, value in new
+            if value != getattr(old, name)
+        ]
         if changes:
             stores.save_settings(tx, new)
             runs.wake_all(tx)

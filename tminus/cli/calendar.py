@@ -89,7 +89,10 @@ def _show_chain(own: Session, event_id: str) -> None:
 
     with own.read() as tx:
         chain = get_chain(tx, event_id)
-    lines = [f"{chain.event.name} ({event_id}), {chain.event.status}", *(f"  {each.text}" for each in chain.history)]
+    lines = [
+        f"{chain.event.name} ({event_id}), {chain.event.status}",
+        *(f"  {each.text}" for each in chain.history),
+    ]
     for step in chain.steps:
         lines.append(f"{tx.store.show_time(step.at):<17} {step.title}: {step.state}")
         lines += [f"    {each.text}" for each in step.history] + [f"    {text}" for text in step.plan]

@@ -18,7 +18,8 @@ def init(
     currency: Annotated[str, typer.Option(help="Such as GBP.")],
     timezone: Annotated[str, typer.Option(help="Such as Europe/London.")],
     rehearsal: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Start a clock there that you move by hand. Nothing is sent.")
+        str | None,
+        typer.Option(metavar="DATE", help="Start a clock there that you move by hand. Nothing is sent."),
     ] = None,
 ) -> None:
     """Create a store."""
@@ -65,7 +66,8 @@ def export(context: typer.Context, what: Literal["products", "sales", "purchase-
 
 @cli.command()
 def settings(
-    context: typer.Context, changes: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None
+    context: typer.Context,
+    changes: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None,
 ) -> None:
     """Show the store's limits and settings, or change them. An empty value brings back the default."""
     from tminus.actions.stores import change_settings

@@ -48,7 +48,9 @@ def inbox(context: typer.Context) -> None:
 
 @cli.command()
 def show(
-    context: typer.Context, proposal_id: Id, everything: Annotated[bool, typer.Option("--all", help="Every line.")] = False
+    context: typer.Context,
+    proposal_id: Id,
+    everything: Annotated[bool, typer.Option("--all", help="Every line.")] = False,
 ) -> None:
     """Show a proposal with its evidence."""
     from tminus.tools.views import get_proposal
@@ -73,7 +75,11 @@ def _describe(view: ProposalView, store: Store) -> list[str]:
         (
             each["sku"],
             each["title"][:32],
-            *((each["quantity"], money(each["unit_cost"])) if ordering else (money(each["before"]), money(each["after"]))),
+            *(
+                (each["quantity"], money(each["unit_cost"]))
+                if ordering
+                else (money(each["before"]), money(each["after"]))
+            ),
             f"{each['flag']}! {each['why']}" if each["flag"] else each["why"],
         )
         for each in view.lines
@@ -81,7 +87,13 @@ def _describe(view: ProposalView, store: Store) -> list[str]:
     if rows:
         lines += table(("SKU", "Product", *(("Order", "Cost") if ordering else ("Before", "After")), "Why"), rows)
     if view.left_out:
-        lines += ["", *table(("Left out", "Product", "Why"), ((each["sku"], each["title"][:32], each["why"]) for each in view.left_out))]
+        lines += [
+            "",
+            *table(
+                ("Left out", "Product", "Why"),
+                ((each["sku"], each["title"][:32], each["why"]) for each in view.left_out),
+            ),
+        ]
     if folded := view.line_count + view.left_out_count - len(view.lines) - len(view.left_out):
         lines.append(f"{folded:,} more rows: add --all.")
     return [*lines, "", *(f"{store.show_time(each.at)}, {each.actor}: {each.text}" for each in view.history)]
@@ -134,7 +146,9 @@ def edit(
     proposal_id: Id,
     changes: Annotated[
         list[str],
-        typer.Option("--set", metavar="SKU=VALUE", help="A quantity, a price or drop. For a mail: subject=…, message=…"),
+        typer.Option(
+            "--set", metavar="SKU=VALUE", help="A quantity, a price or drop. For a mail: subject=…, message=…"
+        ),
     ],
 ) -> None:
     """Change a proposal's lines. That makes a new proposal, which still needs approving."""

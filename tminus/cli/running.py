@@ -27,7 +27,10 @@ def demo(
     own, socket = session(context), listen("127.0.0.1", port)
     with own.progress("Setting up the demo shop"):
         store_id = open_demo(own.app)
-    print("The demo shop is generated, and runs on a rehearsal clock: nothing leaves this machine.", file=sys.stderr)
+    print(
+        "The demo shop is generated, and runs on a rehearsal clock: nothing leaves this machine.",
+        file=sys.stderr,
+    )
     serve(own.app, socket, [store_id], login_name(), browser)
 
 
@@ -48,7 +51,8 @@ def serve(
 
 @cli.command()
 def worker(
-    context: typer.Context, once: Annotated[bool, typer.Option("--once", help="Do what is due, and exit.")] = False
+    context: typer.Context,
+    once: Annotated[bool, typer.Option("--once", help="Do what is due, and exit.")] = False,
 ) -> None:
     """Run a worker alone. Any number can share one database."""
     from tminus.actions.catch_up import catch_up

@@ -38,5 +38,7 @@ def purchase_order(store: Store, number: str, order: PurchaseOrder, expected_on:
 
 
 def campaign(store: Store, mail: Campaign) -> Letter:
-    text, html = (_render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK) for form in ("txt", "html"))
+    text, html = (
+        _render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK) for form in ("txt", "html")
+    )
     return Letter(mail.subject, text, html)

@@ -27,7 +27,9 @@ def of_event(tx: Tx, event_id: str) -> list[Artifact]:
 
 def get(tx: Tx, artifact_id: int) -> tuple[Artifact, bytes | None]:
     """With its content, if that has not yet moved to object storage."""
-    for *artifact, content in tx.rows("SELECT id, step, name, key, content FROM artifacts WHERE id = %s", [artifact_id]):
+    for *artifact, content in tx.rows(
+        "SELECT id, step, name, key, content FROM artifacts WHERE id = %s", [artifact_id]
+    ):
         return Artifact(*artifact), content
     raise NotFound(f"No artifact has the id {artifact_id}. `tminus event show` lists an event's.")
 

@@ -26,6 +26,11 @@ def between(tx: Tx, first: date, last: date = date.max, most: int | None = None)
     )
 
 
+def coming(tx: Tx, most: int) -> list[Event]:
+    sql = f"{_EVENTS} WHERE status = 'planned' AND last_day >= %s ORDER BY last_day LIMIT %s"
+    return tx.all(Event, sql, [tx.today, most])
+
+
 def twin_of(tx: Tx, event: Event) -> Event | None:
     """Another planned event with the same name and first day."""
     same_day = tx.all(

@@ -77,7 +77,10 @@ def products(tx: Tx, frame: pl.DataFrame) -> Written:
            UPDATE incoming i SET product_id = new.id FROM new
            WHERE i.sku_key = new.sku_key AND i.id IS NOT DISTINCT FROM new.external_id"""
     )
-    given = [("sku, sku_key", "i.sku, i.sku_key"), *(pair for name, pair in _PRODUCT_VALUES.items() if name in frame)]
+    given = [
+        ("sku, sku_key", "i.sku, i.sku_key"),
+        *(pair for name, pair in _PRODUCT_VALUES.items() if name in frame),
+    ]
     columns, values = (", ".join(side) for side in zip(*given, strict=True))
     sql = f"UPDATE products p SET ({columns}) = ROW({values}) FROM incoming i WHERE p.id = i.product_id"
     tx.run(sql, {"today": tx.today})
@@ -102,7 +105,10 @@ def customers(tx: Tx, frame: pl.DataFrame) -> Written:
     """An opt-out always wins, and a blank changes nobody's consent."""
     _stage(tx, frame)
     before = tx.value("SELECT count(*) FROM customers")
-    name, external_id = ("name" if "name" in frame else "NULL"), ("customer" if "customer" in frame else "NULL")
+    name, external_id = (
+        ("name" if "name" in frame else "NULL"),
+        ("customer" if "customer" in frame else "NULL"),
+    )
     accepts = "accepts_marketing" if "accepts_marketing" in frame else "NULL::boolean"
     tx.run(
         f"""INSERT INTO customers AS c (email, name, external_id, consent)
@@ -124,13 +130,17 @@ def sales(tx: Tx, frame: pl.DataFrame) -> Written:
 
     A line without an order stands for the product's whole day, in the file and in the store alike.
     """
-    columns = [name for name in ("quantity", "sku_key", "unit_price", "order_id", "customer", "in_stock") if name in frame]
+    columns = [
+        name for name in ("quantity", "sku_key", "unit_price", "order_id", "customer", "in_stock") if name in frame
+    ]
     _stage(tx, frame.select("date", *columns))
     span = [frame["date"].min(), frame["date"].max()]
     replaced = 0
     if tx.value("SELECT true FROM order_lines WHERE day BETWEEN %s AND %s LIMIT 1", span):
         tx.run("ANALYZE incoming")
-        same_order = "l.order_id IS NULL OR i.order_id IS NULL OR i.order_id = l.order_id" if "order_id" in frame else "true"
+        same_order = (
+            "l.order_id IS NULL OR i.order_id IS NULL OR i.order_id = l.order_id" if "order_id" in frame else "true"
+        )
         replaced = tx.run(
             f"""DELETE FROM order_lines l WHERE day BETWEEN %s AND %s AND EXISTS (
                     SELECT FROM incoming i WHERE (i.date, i.sku_key) = (l.day, l.sku_key) AND ({same_order}))""",

@@ -49,7 +49,8 @@ def write(
     """Stores a message. It goes nowhere until it is addressed."""
     return int(
         tx.value(
-            """INSERT INTO messages (kind, event_id, proposal_id, subject, text, html, attachments, created_at, useless_after)
+            """INSERT INTO messages
+                   (kind, event_id, proposal_id, subject, text, html, attachments, created_at, useless_after)
                VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) RETURNING id""",
             [
                 *(kind, event_id, proposal_id, letter.subject, letter.text, letter.html),
@@ -60,7 +61,11 @@ def write(
 
 
 def address_to(tx: Tx, message_id: int, address: str) -> None:
-    _addressed(tx, message_id, tx.run("INSERT INTO mails (message_id, address) VALUES (%s, %s)", [message_id, address]))
+    _addressed(
+        tx,
+        message_id,
+        tx.run("INSERT INTO mails (message_id, address) VALUES (%s, %s)", [message_id, address]),
+    )
 
 
 def address_to_audience(tx: Tx, message_id: int, audience_id: int) -> None:
@@ -166,7 +171,8 @@ def count_progress(tx: Tx, message_id: int, first: str, last: str) -> None:
     """Counts one batch for the pages, without reading every mail. `recount` makes it exact at the end."""
     tx.run(
         """UPDATE messages SET tally = tally || jsonb_build_object(
-               'sent', coalesce((tally->'sent')::integer, 0) + sent, 'queued', greatest((tally->'queued')::integer - sent, 0))
+               'sent', coalesce((tally->'sent')::integer, 0) + sent,
+               'queued', greatest((tally->'queued')::integer - sent, 0))
            FROM (SELECT count(*) AS sent FROM mails
                  WHERE message_id = %(id)s AND address BETWEEN %(first)s AND %(last)s AND status = 'sent') batch
            WHERE id = %(id)s""",

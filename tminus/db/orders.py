@@ -59,14 +59,18 @@ def place(tx: Tx, proposal: Proposal, order: PurchaseOrder, expected_on: date) -
 
 
 def mark_sent(tx: Tx, proposal_id: str) -> None:
-    tx.run("UPDATE purchase_orders SET status = 'sent' WHERE proposal_id = %s AND status = 'approved'", [proposal_id])
+    tx.run(
+        "UPDATE purchase_orders SET status = 'sent' WHERE proposal_id = %s AND status = 'approved'",
+        [proposal_id],
+    )
 
 
 def arrivals(tx: Tx) -> list[Arrival]:
     """What is on its way. A stock count taken after an order was due is taken to include it."""
     rows = tx.rows(
         """SELECT l.product_id, o.expected_on, l.quantity
-           FROM purchase_orders o JOIN purchase_order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id
+           FROM purchase_orders o JOIN purchase_order_lines l ON l.order_id = o.id
+           JOIN products p ON p.id = l.product_id
            WHERE o.status <> 'received' AND o.expected_on >= p.counted_on"""
     )
     return [Arrival(*row) for row in rows]

@@ -75,7 +75,9 @@ def add(
 
 def get(tx: Tx, proposal_id: str) -> Proposal:
     proposal = tx.first(
-        Proposal, f"SELECT p.*, e.name AS event, later.id AS replaced_by {_FROM} WHERE p.id = %s", [proposal_id]
+        Proposal,
+        f"SELECT p.*, e.name AS event, later.id AS replaced_by {_FROM} WHERE p.id = %s",
+        [proposal_id],
     )
     if proposal is None:
         raise NotFound(f'No proposal has the id "{proposal_id}". `tminus inbox` lists those that wait.')
@@ -83,7 +85,12 @@ def get(tx: Tx, proposal_id: str) -> Proposal:
 
 
 def lines(
-    tx: Tx, proposal: Proposal, section: Section = "lines", skip: int = 0, most: int | None = None, search: str = ""
+    tx: Tx,
+    proposal: Proposal,
+    section: Section = "lines",
+    skip: int = 0,
+    most: int | None = None,
+    search: str = "",
 ) -> list[dict[str, Any]]:
     start = 0 if section == "lines" else proposal.line_count
     stop = start + (proposal.line_count if section == "lines" else proposal.left_out_count)
@@ -93,7 +100,8 @@ def lines(
         """SELECT json_agg(line) FROM (
                SELECT line FROM proposal_lines
                WHERE proposal_id = %(id)s AND position >= %(start)s AND position < %(stop)s
-                 AND (%(search)s = '' OR strpos(lower(concat(line->>'sku', ' ', line->>'title')), lower(%(search)s)) > 0)
+                 AND (%(search)s = ''
+                      OR strpos(lower(concat(line->>'sku', ' ', line->>'title')), lower(%(search)s)) > 0)
                ORDER BY position OFFSET %(skip)s LIMIT %(most)s) page""",
         {"id": proposal.id, "start": start, "stop": stop, "search": search, "skip": skip, "most": most},
     )
@@ -138,3 +146,8 @@ def claim_reminders(tx: Tx) -> list[Summary]:
         [tx.now],
     )
     return tx.all(Summary, f"{_SUMMARIES} WHERE p.id = ANY(%s) AND p.decide_by > %s ORDER BY p.number", [ids, tx.now])
+
+
+def count_open(tx: Tx) -> int:
+    """Up to 100, past which a page says only that there are many."""
+    return int(tx.value("SELECT count(*) FROM (SELECT FROM proposals WHERE status = 'open' LIMIT 100) capped"))

@@ -131,7 +131,8 @@ def priced(tx: Tx) -> list[Priced]:
     for product_id, *offer in tx.rows(sql, {"at": tx.now}):
         offers.setdefault(product_id, []).append(Offer(*offer))
     rows = tx.rows(
-        """SELECT p.id, sku, price, compare_at_price, regular_price, regular_compare_at, written_price, written_compare_at
+        """SELECT p.id, sku, price, compare_at_price,
+                  regular_price, regular_compare_at, written_price, written_compare_at
            FROM products p LEFT JOIN markdowns m ON m.product_id = p.id
            WHERE p.id = ANY(%s::bigint[]) OR m.product_id IS NOT NULL""",
         [list(offers)],
@@ -153,7 +154,8 @@ def write_prices(tx: Tx, results: Mapping[int, Reconciled]) -> None:
     left = [(sale_id, product_id) for product_id, each in results.items() for sale_id in each.leaves]
     tx.run(
         """UPDATE products p SET price = due.price, compare_at_price = due.compare_at
-           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS due (id, price, compare_at) WHERE p.id = due.id""",
+           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS due (id, price, compare_at)
+           WHERE p.id = due.id""",
         [
             list(results),
             [each.label.price for each in results.values()],

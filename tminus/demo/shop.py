@@ -31,7 +31,7 @@ class _Range:
 
 _RANGES = (
     _Range("kitchen", 0, 6, ("Speckled", "Ink blue", "Moss", "Chalk", "Ember", "Tide"),
-           {"mug": 16, "espresso cup": 11, "pasta bowl": 22, "side plate": 15, "jug": 34, "butter dish": 28, "teapot": 48}),
+           {"mug": 16, "egg cup": 11, "pasta bowl": 22, "side plate": 15, "jug": 34, "vase": 28, "teapot": 48}),
     _Range("textiles", 1, 4, ("Oat", "Slate", "Ochre", "Striped", "Forest"),
            {"linen tea towel": 12, "apron": 32, "wool throw": 85, "cushion": 38, "table runner": 29, "oven glove": 18}),
     _Range("candles", 2, 12, ("Fig", "Cedar", "Sea salt", "Bergamot", "Woodsmoke", "Rosemary"),
@@ -57,8 +57,20 @@ def files(today: date, sale_days: list[date]) -> dict[str, str]:
         products.append((sku, title, price, cost, on_hand, supplier, goods.pack_size, goods.pack_size, goods.tag))
         sold = random.poisson(rate * shape)
         sales += [(days[index], sku, int(sold[index]), price) for index in np.flatnonzero(sold)]
-    customers = [(f"shopper{number}@example.com", "no" if number % 6 == 0 else "yes") for number in range(1, CUSTOMERS + 1)]
-    product_columns = ("sku", "title", "price", "cost", "on_hand", "supplier", "pack_size", "min_order_qty", "tags")
+    customers = [
+        (f"shopper{number}@example.com", "no" if number % 6 == 0 else "yes") for number in range(1, CUSTOMERS + 1)
+    ]
+    product_columns = (
+        "sku",
+        "title",
+        "price",
+        "cost",
+        "on_hand",
+        "supplier",
+        "pack_size",
+        "min_order_qty",
+        "tags",
+    )
     return {
         "suppliers.csv": spreadsheet.text(("supplier", "email", "lead_time_days", "min_order_value"), SUPPLIERS),
         "products.csv": spreadsheet.text(product_columns, products),

@@ -52,7 +52,9 @@ class Campaign(Change[PriceLine]):
 def claim_for(
     products: Sequence[Product], sale_prices: Mapping[int, Decimal], headline: Decimal, currency: Currency
 ) -> Claim | None:
-    cuts = [(product.price, sale_prices[product.id]) for product in products if product.id in sale_prices and product.price]
+    cuts = [
+        (product.price, sale_prices[product.id]) for product in products if product.id in sale_prices and product.price
+    ]
     if not cuts:
         return None
     # A limit may round a price up by one penny, which does not make 20% into 19%.

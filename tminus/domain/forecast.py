@@ -61,11 +61,11 @@ class _Windows:
 
     def sold(self, start: int, stop: int) -> Units:
         start, stop = self._span(start, stop)
-        return self._units[:, stop] - self._units[:, start]
+        return np.asarray(self._units[:, stop] - self._units[:, start])
 
     def on_sale(self, start: int, stop: int) -> NDArray[np.int16]:
         start, stop = self._span(start, stop)
-        return self._on_sale[:, stop] - self._on_sale[:, start]
+        return np.asarray(self._on_sale[:, stop] - self._on_sale[:, start])
 
     def rate(self, start: int, stop: int) -> Units:
         # A product launched yesterday has one day's sales, which is not yet a daily rate.

@@ -100,7 +100,10 @@ def plan_prices(
         flag, why = None, f"{off}."
         only_rounding = floor.limit == floors.by_depth and floors.deepest >= terms.discount
         if after > wanted and not only_rounding:
-            flag, why = "Smaller discount", f"{off} would be {currency.show(wanted)}, which breaks {floor.limit}."
+            flag, why = (
+                "Smaller discount",
+                f"{off} would be {currency.show(wanted)}, which breaks {floor.limit}.",
+            )
         if product.cost is None:
             flag, why = "Cost unknown", f"{why} The margin could not be checked."
         else:
@@ -116,10 +119,13 @@ def _explain(terms: PriceChange, store: Store, basis: Evidence, short: int) -> E
     if store.tax_included:
         assumed = " That is an assumption: set tax_included." if store.settings.tax_included is None else ""
         evidence.notes.insert(
-            0, f"Margins are worked out without the {words.percent(store.tax_included)} tax in your prices.{assumed}"
+            0,
+            f"Margins are worked out without the {words.percent(store.tax_included)} tax in your prices.{assumed}",
         )
     if terms.cap is not None:
-        evidence.notes.insert(0, f"Draft {terms.draft_number} follows your note: no more than {words.percent(terms.cap)} off.")
+        evidence.notes.insert(
+            0, f"Draft {terms.draft_number} follows your note: no more than {words.percent(terms.cap)} off."
+        )
     if short:
         evidence.warnings.append(
             f"{words.count(short, 'product')} will not be discounted, for lack of stock to cover the event."
@@ -149,7 +155,11 @@ def with_price(line: PriceLine, typed: str, currency: Currency) -> PriceLine | N
         raise Refusal(f"{line.sku}: a sale cannot raise a price. The most allowed is {currency.show(line.before)}.")
     if price == line.after:
         return line
-    edited = {"after": currency.round(price), "flag": "Edited", "why": f"Edited from {currency.show(line.after)}."}
+    edited = {
+        "after": currency.round(price),
+        "flag": "Edited",
+        "why": f"Edited from {currency.show(line.after)}.",
+    }
     return line.model_copy(update=edited) if price < line.before else None
 
 

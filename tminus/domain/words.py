@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
@@ -21,6 +21,13 @@ def day(value: date) -> str:
 
 def days(first: date, last: date) -> str:
     return f"{day(first)} {first.year}" if first == last else f"{day(first)} to {day(last)} {last.year}"
+
+
+def time_left(span: timedelta) -> str:
+    for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
+        if span >= length:
+            return f"{count(span // length, unit)} left"
+    return "due now"
 
 
 def percent(value: Decimal) -> str:

@@ -52,14 +52,20 @@ def _what_sold(tx: Tx, event: Event) -> str:
     during = history.sold(tx, products, event.first_day, event.last_day)
     before = history.sold(tx, products, event.first_day - earlier, event.last_day - earlier)
     rows = (
-        (each.sku, each.title, *during.get(each.id, (0, None)), before.get(each.id, (0, None))[0], each.on_hand)
+        (
+            each.sku,
+            each.title,
+            *during.get(each.id, (0, None)),
+            before.get(each.id, (0, None))[0],
+            each.on_hand,
+        )
         for each in products.values()
     )
     header = ("sku", "title", "units", "takings", "units_in_the_days_before", "on_hand")
     artifacts.add(tx, event.id, "review", "review.csv", spreadsheet.text(header, rows))
 
     def total(sold: dict[int, tuple[int, Decimal | None]]) -> str:
-        takings = tx.store.currency.round(sum((taken or 0 for _, taken in sold.values()), Decimal(0)))
+        takings = tx.store.currency.round(sum((taken for _, taken in sold.values() if taken), Decimal(0)))
         units = words.count(sum(units for units, _ in sold.values()), "unit")
         return f"{units} for {tx.store.currency.show(takings)}" if takings else units
 

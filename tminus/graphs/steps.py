@@ -44,7 +44,12 @@ def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
         if draft.change.lines:
             waiting |= propose(turn, PlaceOrder(), draft, deadline)
         else:
-            text = " ".join([f"No order for {draft.change.supplier}.", *(draft.evidence.warnings or ["Nothing runs short."])])
+            text = " ".join(
+                [
+                    f"No order for {draft.change.supplier}.",
+                    *(draft.evidence.warnings or ["Nothing runs short."]),
+                ]
+            )
             audit.record(tx, "skipped", text, About(event.id, "stock"))
     if not later:
         products = catalogue.products(tx, event.tag)

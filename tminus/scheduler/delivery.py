@@ -48,7 +48,12 @@ def _send_due(app: App, begin: Begin, campaigns: bool) -> None:
             if message is None or (message.kind == "campaign" and not campaigns):
                 return
             # We hold the lock, so whoever marked these is dead, and may or may not have got them out.
-            mail.settle(tx, message.id, "sending", Outcome("unknown", "T-Minus stopped while this mail was on its way."))
+            mail.settle(
+                tx,
+                message.id,
+                "sending",
+                Outcome("unknown", "T-Minus stopped while this mail was on its way."),
+            )
             _skip_unwanted(tx, message)
             is_left = mail.recount(tx, message.id).get("queued")
         try:
@@ -101,7 +106,7 @@ def _queue(app: App, begin: Begin, message: Message) -> Iterator[str]:
     while True:
         with begin() as tx:
             batch = mail.queued(tx, message.id, last, BATCH)
-        for last in batch:  # noqa: B020
+        for last in batch:
             if app.stopping.is_set():
                 return
             yield last
@@ -132,7 +137,13 @@ def _finish(tx: Tx, message: Message) -> bool:
     about = About(message.event_id, _STEPS.get(message.kind), message.proposal_id)
     text = f'{"Captured" if tx.store.rehearsal else "Mailed"} "{message.subject}": {describe_tally(tally)}.'
     if tally.get("unknown") or tally.get("refused"):
-        notify(tx, "mailed", f"{text} The outbox lists those that failed. They are not sent again.", about, subject=None)
+        notify(
+            tx,
+            "mailed",
+            f"{text} The outbox lists those that failed. They are not sent again.",
+            about,
+            subject=None,
+        )
     elif message.proposal_id:
         audit.record(tx, "mailed", text, about)
     return True

@@ -82,7 +82,9 @@ def _fire_timers(app: App, store_id: int) -> bool:
 
 
 _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
-    "sales": lambda app, store_id: attempt_next(app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True),
+    "sales": lambda app, store_id: attempt_next(
+        app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True
+    ),
     "purchase_orders": _receive_order,
     "events": _scan_calendar,
     "proposals": _remind,

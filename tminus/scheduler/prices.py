@@ -30,7 +30,9 @@ def reconcile_prices(tx: Tx) -> None:
     for sale in sales.started(tx):
         _move_on(tx, sale, offered[sale.id], restored)
         if skus := left[sale.id]:
-            text = f"{words.count(len(skus), 'product')} left the sale, to keep a price that you set: {words.some(skus)}."
+            text = (
+                f"{words.count(len(skus), 'product')} left the sale, to keep a price that you set: {words.some(skus)}."
+            )
             notify(tx, "left_sale", text, _about(sale), subject="products left the sale")
 
 

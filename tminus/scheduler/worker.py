@@ -42,7 +42,9 @@ def _keep_working(app: App) -> None:
 
 
 def _jobs(app: App) -> procrastinate.App:
-    jobs = procrastinate.App(connector=procrastinate.PsycopgConnector(conninfo=app.db.address(), min_size=1, max_size=4))
+    jobs = procrastinate.App(
+        connector=procrastinate.PsycopgConnector(conninfo=app.db.address(), min_size=1, max_size=4)
+    )
 
     @jobs.task(name="run_due", queue="steps")
     def run_due(store_id: int) -> None:

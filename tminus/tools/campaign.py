@@ -41,7 +41,9 @@ def draft_campaign(tx: Tx, event: Event) -> Draft[Campaign]:
 def _refuse_a_second(tx: Tx, event_id: str) -> None:
     if other := campaigns.of_event(tx, event_id):
         state = "has gone out" if other.status == "released" else "is approved"
-        raise NothingToPropose(f"This event's campaign {state} already ({other.proposal_id}), and nobody is mailed twice.")
+        raise NothingToPropose(
+            f"This event's campaign {state} already ({other.proposal_id}), and nobody is mailed twice."
+        )
 
 
 def _not_set_up(tx: Tx) -> list[str]:
@@ -79,9 +81,11 @@ class SendCampaign(WriteTool[Campaign]):
         check_copy(change)
 
     def edit(self, tx: Tx, change: Campaign, edits: Mapping[str, str]) -> Campaign:
-        tidy = {"subject": words.one_line, "message": lambda text: words.plain(text).replace("\r\n", "\n")}
-        copy = {name: tidy[name](text) for name, text in edits.items() if name in tidy}
-        lines = {name: text for name, text in edits.items() if name not in tidy}
+        lines = dict(edits)
+        copy = {
+            "subject": words.one_line(lines.pop("subject", change.subject)),
+            "message": lines.pop("message", change.message).replace("\r\n", "\n"),
+        }
         return change.with_edits(lines, _only_drop).model_copy(update=copy)
 
     def draft_again(
@@ -104,7 +108,9 @@ class SendCampaign(WriteTool[Campaign]):
         message_id = mail.write(tx, self.kind, letter, proposal.event_id, proposal.id, useless_after=over)
         campaigns.schedule(tx, proposal, message_id, max(change.send_at, tx.now))
         artifacts.add(tx, proposal.event_id, self.step, "campaign.html", letter.html or "")
-        return f"Scheduled the mail to {words.count(change.audience, 'subscriber')}, to go out {self._when(tx, change)}."
+        return (
+            f"Scheduled the mail to {words.count(change.audience, 'subscriber')}, to go out {self._when(tx, change)}."
+        )
 
     @staticmethod
     def _when(tx: Tx, change: Campaign) -> str:

@@ -43,7 +43,9 @@ class SetEvent(WriteTool[EventChange]):
             return
         check_event(event, tx.today, old)
         if twin := events.twin_of(tx, event):
-            raise Conflict(f"{twin.name} is already on the calendar for {twin.dates} ({twin.id}). Move or cancel that one.")
+            raise Conflict(
+                f"{twin.name} is already on the calendar for {twin.dates} ({twin.id}). Move or cancel that one."
+            )
         is_new = not _planned(tx, event.id)
         if is_new and event.tag and not catalogue.is_empty(tx) and event.tag not in (tags := catalogue.tags(tx)):
             hint = did_you_mean(event.tag, tags) or (f" There is: {words.some(tags, 10)}." if tags else "")
@@ -61,7 +63,11 @@ class SetEvent(WriteTool[EventChange]):
             _unwind(tx, event, proposal.decided_by or audit.SYSTEM)
         if event.status == "cancelled":
             return f"Cancelled {event.name}."
-        return f"Moved {event.name} from {old.dates} to {event.dates}." if old else f"Added {event.name}: {proposal.preview.summary}"
+        return (
+            f"Moved {event.name} from {old.dates} to {event.dates}."
+            if old
+            else f"Added {event.name}: {proposal.preview.summary}"
+        )
 
 
 def _unwind(tx: Tx, event: Event, by: str) -> None:
@@ -88,7 +94,8 @@ def _unwind(tx: Tx, event: Event, by: str) -> None:
         told.append("The campaign has gone out, or begun to. No more of it will, and nobody is mailed again.")
     if placed := orders.of_event(tx, event.id):
         listed = "; ".join(
-            f"{order.number} with {order.supplier}, {tx.store.currency.show(order.total)}, due {words.day(order.expected_on)}"
+            f"{order.number} with {order.supplier}, {tx.store.currency.show(order.total)}, "
+            f"due {words.day(order.expected_on)}"
             + (" (too late now)" if not cancelled and order.expected_on >= event.first_day else "")
             for order in placed
         )

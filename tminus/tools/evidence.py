@@ -22,7 +22,7 @@ def get_outlook(tx: Tx, event: Event, until: date) -> Outlook:
 @read_tool
 def get_declined_orders(tx: Tx, event: Event) -> dict[int, str]:
     """For each product whose latest order for this event was not placed, what became of that order."""
-    declined = {}
+    declined: dict[int, str] = {}
     for summary in proposals.of_event(tx, event.id):
         if summary.kind == "purchase_order" and summary.status in ("rejected", "expired") and not summary.replaced_by:
             proposal = proposals.get(tx, summary.id)

@@ -83,7 +83,13 @@ def _close(tx: Tx, tool: WriteTool[Any], proposal: Proposal, decision: Decision)
     proposals.close(tx, proposal.id, status, decision.by, decision.reason)
     action = "edited" if decision.verdict == "edit" else status
     reason = f' Reason: "{decision.reason}"' if decision.reason else ""
-    audit.record(tx, action, f"{action.capitalize()}: {proposal.preview.title}.{reason}", tool.about(proposal), decision.by)
+    audit.record(
+        tx,
+        action,
+        f"{action.capitalize()}: {proposal.preview.title}.{reason}",
+        tool.about(proposal),
+        decision.by,
+    )
     return proposal.model_copy(update={"status": status, "decided_by": decision.by, "reason": decision.reason})
 
 

@@ -9,7 +9,15 @@ from tminus.db import artifacts, catalogue, sales
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
-from tminus.domain.pricing import MOST_DRAFTS, PriceChange, cap_in, check_prices, plan_prices, sale_terms, with_price
+from tminus.domain.pricing import (
+    MOST_DRAFTS,
+    PriceChange,
+    cap_in,
+    check_prices,
+    plan_prices,
+    sale_terms,
+    with_price,
+)
 from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.tools.evidence import get_declined_orders, get_outlook
 from tminus.tools.write import NothingToPropose, WriteTool

@@ -103,7 +103,11 @@ class ChainView:
 def get_chain(tx: Tx, event_id: str) -> ChainView:
     event, run = events.get(tx, event_id), runs.find(tx, event_id)
     timetable, order = Timetable(event, tx.store), get_args(Step)
-    entries, made, files = audit.of_event(tx, event_id), proposals.of_event(tx, event_id), artifacts.of_event(tx, event_id)
+    entries, made, files = (
+        audit.of_event(tx, event_id),
+        proposals.of_event(tx, event_id),
+        artifacts.of_event(tx, event_id),
+    )
     reached = 0 if run is None else order.index(run.step) if run.step else len(order)
     rounds = timetable.rounds(catalogue.suppliers(tx, event.tag))
     steps = []

@@ -31,7 +31,9 @@ class _Reader:
     """One method per kind of cell. Each raises `ValueError` with the rest of a sentence about the cell."""
 
     def __init__(self, table: Table, store: Store, order: DateOrder | None) -> None:
-        self.distinct = {column: table.cells[column.name].unique(maintain_order=True).to_list() for column in table.headers}
+        self.distinct = {
+            column: table.cells[column.name].unique(maintain_order=True).to_list() for column in table.headers
+        }
         numeric = (cell for column, cells in self.distinct.items() if column.cell in _NUMERIC for cell in cells)
         dated = [cell for column, cells in self.distinct.items() if column.cell == "date" for cell in cells]
         self.numbers = Numbers(numeric, table.delimiter, store.currency)
@@ -59,7 +61,9 @@ class _Reader:
         return code
 
     def tags(self, cell: str) -> str:
-        return ",".join(dict.fromkeys(tag for part in re.split("[,;]", self.text(cell)) if (tag := part.strip().lower())))
+        return ",".join(
+            dict.fromkeys(tag for part in re.split("[,;]", self.text(cell)) if (tag := part.strip().lower()))
+        )
 
     def status(self, cell: str) -> str:
         if cell.lower() not in ("active", "draft", "archived"):

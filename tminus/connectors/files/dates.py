@@ -52,7 +52,9 @@ class Dates:
             text = f"{year}-{month:0>2}-{day:0>2}{text[found.end() :]}"
         try:
             # With two sets of defaults, a part that the text lacks shows as a difference.
-            one, other = (parser.parse(text, default=datetime.fromisoformat(each)) for each in ("2000-01-01", "2004-03-03"))
+            one, other = (
+                parser.parse(text, default=datetime.fromisoformat(each)) for each in ("2000-01-01", "2004-03-03")
+            )
         except (ValueError, OverflowError):
             raise ValueError(f"is not a {self._order or 'real'} date") from None
         if one != other or (re.match(r"\d{4}\D(\d\d)\D", text) and int(text[5:7]) != one.month):

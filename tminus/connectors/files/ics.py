@@ -30,7 +30,7 @@ def read_calendar(path: Path, today: date, zone: tzinfo) -> list[Entry]:
     try:
         calendar = icalendar.Calendar.from_ical(text.encode())
         repeating = {str(each.get("UID")) for each in calendar.walk("VEVENT") if "RRULE" in each or "RDATE" in each}
-        entries = []
+        entries: list[Entry] = []
         for found in islice(recurring_ical_events.of(calendar).after(today), MOST_ENTRIES + 1):
             entry = _entry(found, zone, str(found.get("UID")) in repeating)
             if (entry.first_day - today).days >= 365:

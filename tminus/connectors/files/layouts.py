@@ -6,7 +6,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["suppliers", "sales", "customers", "products"]
-Cell = Literal["text", "code", "tags", "status", "email", "yes_no", "date", "price", "amount", "signed_amount", "count", "signed_count", "days"]
+Cell = Literal[
+    "text",
+    "code",
+    "tags",
+    "status",
+    "email",
+    "yes_no",
+    "date",
+    "price",
+    "amount",
+    "signed_amount",
+    "count",
+    "signed_count",
+    "days",
+]
 
 
 @dataclass(frozen=True)

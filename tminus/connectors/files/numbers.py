@@ -9,7 +9,9 @@ from babel.numbers import get_currency_symbol
 
 from tminus.domain.money import Currency
 
-_SURELY_DECIMAL = re.compile(r"(?:^|[^\d.,])(?:0?|\d{4,})([.,])\d+(?![\d.,])|([.,])(?:\d{1,2}|\d{4,})(?![\d.,])|[.,]\d{3}([.,])")
+_SURELY_DECIMAL = re.compile(
+    r"(?:^|[^\d.,])(?:0?|\d{4,})([.,])\d+(?![\d.,])|([.,])(?:\d{1,2}|\d{4,})(?![\d.,])|[.,]\d{3}([.,])"
+)
 _SHAPES = {
     ".": re.compile(r"(\d{1,3}(?:[, '’]\d{2,3})*[, '’]\d{3}|\d*)(?:\.(\d*))?"),
     ",": re.compile(r"(\d{1,3}(?:[. '’]\d{3})+|\d*)(?:,(\d*))?"),
@@ -36,9 +38,13 @@ class Numbers:
         """Raises `ValueError` with the rest of a sentence about the cell."""
         text = self._symbol.sub("", unicodedata.normalize("NFKC", cell).replace("−", "-")).strip()
         signed = re.fullmatch(r"-([^-]*)|([^-]*)-|\((.*)\)", text)
-        digits = (next(group for group in signed.groups() if group is not None) if signed else text.removeprefix("+")).strip()
+        digits = (
+            next(group for group in signed.groups() if group is not None) if signed else text.removeprefix("+")
+        ).strip()
         if self._mark is None and _THREE_DECIMALS_OR_THOUSANDS.fullmatch(digits):
-            raise ValueError("could have decimals or thousands. Write it without a thousands separator, or with two or four decimals")
+            raise ValueError(
+                "could have decimals or thousands. Write it without a thousands separator, or with two or four decimals"
+            )
         found = _SHAPES[self._mark or "."].fullmatch(digits)
         if found is None or not any(found.groups()):
             if any(unicodedata.category(char) == "Sc" for char in digits):

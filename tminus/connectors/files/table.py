@@ -58,7 +58,9 @@ def read_table(path: Path) -> Table:
     positions = layout.match(header)
     for column, places in positions.items():
         if len(places) > 1:
-            raise Refusal(f'it has {len(places)} columns called "{header[places[0]]}". Keep the one with the {column.name}.')
+            raise Refusal(
+                f'it has {len(places)} columns called "{header[places[0]]}". Keep the one with the {column.name}.'
+            )
     where = {column: places[0] for column, places in positions.items()}
     text.seek(0)
     for _ in range(header_row):
@@ -110,20 +112,28 @@ def _chunks(rows: Iterator[list[str]], first_row: int, width: int, where: dict[C
         try:
             chunk.extend(islice(rows, _CHUNK_ROWS))
         except csv.Error as error:
-            raise Refusal(f"row {first_row + len(chunk)}: a quotation mark is unclosed or misplaced ({error}).") from None
+            raise Refusal(
+                f"row {first_row + len(chunk)}: a quotation mark is unclosed or misplaced ({error})."
+            ) from None
         if not chunk:
             return
         if set(map(len, chunk)) != {width}:
             chunk = [_fitted(cells, width, least, row) for row, cells in enumerate(chunk, first_row)]
         columns = list(zip(*chunk, strict=True))
-        frame = pl.DataFrame([range(first_row, first_row + len(chunk)), *(columns[index] for index in where.values())], schema, orient="col")
+        frame = pl.DataFrame(
+            [range(first_row, first_row + len(chunk)), *(columns[index] for index in where.values())],
+            schema,
+            orient="col",
+        )
         yield frame.filter(pl.any_horizontal(pl.exclude("row").str.strip_chars() != ""))
         first_row += len(chunk)
 
 
 def _fitted(cells: list[str], width: int, least: int, row: int) -> list[str]:
     if any(cell.strip() for cell in cells[width:]):
-        raise Refusal(f"row {row} has {len(cells)} cells, and the header {width}. Put quotes round a value with a separator in it.")
+        raise Refusal(
+            f"row {row} has {len(cells)} cells, and the header {width}. Quote any value that holds a separator."
+        )
     if len(cells) < least and any(cell.strip() for cell in cells):
         raise Refusal(f"row {row} has only {words.count(len(cells), 'cell')}, and the header {width}. Is it cut short?")
     return (cells + [""] * width)[:width]

@@ -1,0 +1,93 @@
+import os
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings
+from mailbox_server import Mailbox
+from processes import Home
+from psycopg.conninfo import make_conninfo
+from shop import Clock, Shop
+
+from tminus.app import open_app
+from tminus.config import Config
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+for name in [name for name in os.environ if name.startswith(("TMINUS_", "OPENAI_"))]:
+    del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail if any test is skipped.")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """An app on an embedded Postgres. Tests share it, and are kept apart as stores are."""
+    with open_app(Config(home=tmp_path_factory.mktemp("home"))) as app:
+        yield app
+
+
+@pytest.fixture
+def shop(server, tmp_path):
+    """A rehearsal on Friday 5 November 2027, three weeks before Black Friday."""
+    return Shop.stocked(server, tmp_path)
+
+
+@pytest.fixture
+def empty_shop(server, tmp_path):
+    return Shop(server, tmp_path)
+
+
+@pytest.fixture
+def database_url(server):
+    """An empty database on the same server."""
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server.db.address(), autocommit=True) as conn:
+        conn.execute(f"CREATE DATABASE {name}")
+    return make_conninfo(server.db.address(), dbname=name)
+
+
+@pytest.fixture
+def mailbox():
+    with Mailbox() as box:
+        yield box
+
+
+@pytest.fixture
+def live(server, mailbox, tmp_path):
+    """A store on the wall clock, which the test sets, sending to a real SMTP server."""
+    config = Config(
+        home=server.config.home,
+        database_url=server.db.address(),
+        smtp_url=mailbox.url,
+        public_url="https://tminus.example",
+    )
+    clock = Clock("2027-11-05T08:00Z")
+    with open_app(config, clock) as app:
+        yield Shop.stocked(app, tmp_path, clock=clock)
+
+
+@pytest.fixture
+def home(tmp_path):
+    """For real processes, with an embedded server of their own."""
+    with Home(tmp_path / "home") as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the public data sets in ../shared")
+    return SHARED

@@ -1,0 +1,77 @@
+"""Running the real `tminus` command, and killing it."""
+
+import csv
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+COMMAND = [str(Path(sys.executable).with_name("tminus"))]
+
+
+def eventually(check, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Home:
+    def __init__(self, folder):
+        self.folder, self._started = folder, []
+        self.env = {**os.environ, "TMINUS_HOME": str(folder)}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            process.terminate()
+        for process in self._started:
+            process.communicate(timeout=60)
+        if self.postgres_pid():
+            self.attempt("inbox")
+
+    def attempt(self, *arguments):
+        return subprocess.run([*COMMAND, *map(str, arguments)], env=self.env, capture_output=True, text=True)
+
+    def run(self, *arguments):
+        result = self.attempt(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json"))
+
+    def export(self, name):
+        return list(csv.DictReader(io.StringIO(self.run("export", name))))
+
+    def start(self, *arguments):
+        process = subprocess.Popen([*COMMAND, *map(str, arguments)], env=self.env, stdout=subprocess.PIPE, text=True)
+        self._started.append(process)
+        return process
+
+    def serve(self, *arguments):
+        """Returns the process and its sign-in link."""
+        process = self.start(*(arguments or ("serve", "--port", 0)))
+        return process, re.search(r"http://\S+", process.stdout.readline())[0]
+
+    def postgres_pid(self):
+        pid_file = self.folder / "postgres" / "data" / "postmaster.pid"
+        return int(pid_file.read_text().split()[0]) if pid_file.exists() else None
+
+    def kill_postgres(self):
+        """The postmaster and all its children at once, as a power cut would."""
+        pid = self.postgres_pid()
+        children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
+        for each in (pid, *map(int, children)):
+            try:
+                os.kill(each, signal.SIGKILL)
+            except ProcessLookupError:
+                continue

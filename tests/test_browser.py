@@ -1,0 +1,112 @@
+"""The demo, through its pages, in Chromium."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from mailbox_server import free_port
+from playwright.sync_api import expect, sync_playwright
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+        program = next(filter(None, found), playwright.chromium.executable_path)
+        if not Path(program).exists():
+            pytest.skip("needs Chromium")
+        opened, errors = playwright.chromium.launch(executable_path=program).new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        expect.set_options(timeout=30_000)
+        yield opened
+        assert errors == []
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
+
+
+def open_next(page, title):
+    """Approves whatever comes before a proposal with this title, and opens that."""
+    while True:
+        page.get_by_role("link", name="Inbox").first.click()
+        waiting = page.locator("a.row")
+        page.wait_for_load_state()
+        if not waiting.count():
+            press(page, "Next step")
+            continue
+        waiting.first.click()
+        if title in page.locator("h1").inner_text():
+            return
+        press(page, "Approve")
+
+
+def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, page):
+    port = free_port()
+    server, link = home.serve("demo", "--no-browser", "--port", port)
+    page.goto(link)
+    regular = home.export("products")
+
+    open_next(page, "Kiln Lane Pottery")
+    page.get_by_role("link", name="Edit").click()
+    page.locator("td input[inputmode]").first.fill("601")
+    page.get_by_role("button", name="Save as a new proposal").click()
+    expect(page.get_by_role("alert")).to_contain_text("600 or 606")
+    page.locator("td input[inputmode]").first.fill("600")
+    press(page, "Save as a new proposal")
+
+    server.kill()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    home.serve("serve", "--port", port)
+    press(page, "Approve")
+    expect(page.get_by_role("status")).to_contain_text("Placed PO-0001")
+    assert [row["quantity"] for row in home.export("purchase-orders")].count("600") == 1
+
+    open_next(page, "20% sale")
+    page.get_by_text("Reject…").click()
+    page.get_by_label("Reason").fill("No more than 15%")
+    press(page, "Reject")
+    expect(page.locator("h1")).to_contain_text("15% sale")
+    press(page, "Approve")
+    open_next(page, "Mail 2,000 subscribers")
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("15% off")
+    press(page, "Approve")
+
+    (event,) = (each for each in home.json("event", "list") if each["status"] == "planned")
+    page.goto(f"http://127.0.0.1:{port}/events/{event['id']}")
+    home.run("clock", "advance", "--to", f"{event['first_day']}T10:00", "--no-stop")
+    expect(page.locator(".timeline")).to_contain_text("2,000 sent")
+    cheaper = [
+        now
+        for now, old in zip(home.export("products"), regular, strict=True)
+        if float(now["price"]) < float(old["price"])
+    ]
+    assert len(cheaper) > 100
+
+    while "The sale ended" not in page.locator("main").inner_text():
+        press(page, "Next step")
+    assert [row["price"] for row in home.export("products")] == [row["price"] for row in regular]
+
+
+def test_an_event_is_added_moved_and_cancelled_on_the_calendar_at_phone_width(home, page):
+    home.run("init", "Shop", "--currency", "EUR", "--timezone", "Europe/Paris", "--rehearsal", "2027-03-01")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(home.serve()[1])
+    page.get_by_role("link", name="Add an event").click()
+    for label, text in {"Name": "Spring", "First day": "2027-04-09", "Last day": "2027-04-08"}.items():
+        page.get_by_label(label).fill(text)
+    page.get_by_role("button", name="Add the event").click()
+    expect(page.get_by_role("alert")).to_contain_text("before the first")
+    page.get_by_label("Last day").fill("2027-04-11")
+    press(page, "Add the event")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    page.get_by_text("Move…").click()
+    page.get_by_label("Last day").fill("2027-04-12")
+    press(page, "Move the event")
+    expect(page.locator(".lead")).to_contain_text("Fri 9 Apr to Mon 12 Apr")
+    page.get_by_text("Cancel…").click()
+    press(page, "Cancel the event")
+    expect(page.locator("h1")).to_contain_text("cancelled")

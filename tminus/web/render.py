@@ -1,0 +1,75 @@
+"""Pages, and the answer to a form."""
+
+from datetime import timedelta
+from decimal import Decimal
+from urllib.parse import quote, unquote, urlsplit
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tminus.actions.clock import next_step_at
+from tminus.db import audit, proposals
+from tminus.db.database import Tx
+from tminus.domain import words
+from tminus.domain.letter import Letter, describe_tally
+from tminus.web.access import SignedIn
+
+PAGE = 50
+_FLASH_COOKIE = "tminus_flash"
+_templates = Environment(
+    loader=PackageLoader("tminus.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(words=words, describe_tally=describe_tally, PAGE=PAGE, timedelta=timedelta, decimal=Decimal)
+
+
+def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
+    flash, waiting = visit.request.cookies.get(_FLASH_COOKIE), proposals.count_open(tx)
+    response = bare_page(
+        name,
+        200,
+        store=tx.store,
+        now=tx.now,
+        today=tx.today,
+        money=lambda amount: tx.store.currency.show(Decimal(amount)),
+        when=tx.store.show_time,
+        time_left=lambda deadline: words.time_left(deadline - tx.now),
+        person=visit.who.person,
+        waiting=waiting,
+        next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,
+        version=audit.version(tx),
+        flash=unquote(flash) if flash else None,
+        **values,
+    )
+    if flash:
+        response.delete_cookie(_FLASH_COOKIE)
+    return response
+
+
+def bare_page(name: str, status: int = 200, /, **values: object) -> Response:
+    return HTMLResponse(_templates.get_template(f"{name}.html").render(values), status)
+
+
+def letter_page(letter: Letter) -> Response:
+    """A mail as its reader sees it, for a frame in which nothing can run."""
+    policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
+    return HTMLResponse(letter.html or "", headers={"content-security-policy": policy})
+
+
+def wants_json(request: Request) -> bool:
+    return request.url.path.startswith("/api/") or request.headers.get("accept") == "application/json"
+
+
+def done(request: Request, to: str | None, message: str = "") -> Response:
+    """On to another page, or with `None` back to the one that the form was on."""
+    if to is None:
+        to = "/" + urlsplit(request.headers.get("referer", "")).path.lstrip("/\\")
+    response = JSONResponse({"location": to}) if wants_json(request) else RedirectResponse(to, 303)
+    if message:
+        response.set_cookie(_FLASH_COOKIE, quote(message[:400]), max_age=60, httponly=True, samesite="strict")
+    return response

@@ -1,0 +1,76 @@
+"""Putting the web app together, and serving it beside a worker."""
+
+import socket
+import sys
+import webbrowser
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+import psycopg
+import uvicorn
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from tminus.app import App
+from tminus.db import credentials, stores
+from tminus.domain.refusal import Refusal
+from tminus.scheduler.worker import working
+from tminus.web import api, calendar_pages, door, errors, proposal_pages, store_pages
+from tminus.web.guard import Guard
+
+
+def create_web(app: App) -> FastAPI:
+    web = FastAPI(
+        title="T-Minus",
+        version=version("tminus"),
+        description=api.__doc__ or "",
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=4 * 2**20,
+    )
+    web.state.app = app
+    web.include_router(api.router)
+    for pages in (proposal_pages, calendar_pages, store_pages, door):
+        web.include_router(pages.router, include_in_schema=False)
+    web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
+    for error in (
+        Refusal,
+        HTTPException,
+        RequestValidationError,
+        psycopg.DataError,
+        psycopg.OperationalError,
+        UnicodeError,
+        Exception,
+    ):
+        web.add_exception_handler(error, errors.explain)
+    web.add_middleware(Guard)
+    return web
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Refusal(f"Port {port} on {host} cannot be used: {error.strerror}. Choose another with --port.") from None
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
+
+def serve(app: App, listening: socket.socket, store_ids: Sequence[int], person: str, browser: bool) -> None:
+    app = replace(app, has_worker=True)
+    host, port = listening.getsockname()[:2]
+    here = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    config = uvicorn.Config(create_web(app), log_level="warning", timeout_graceful_shutdown=10, lifespan="off")
+    names = stores.names(app.db)
+    for store_id in store_ids:
+        secret = credentials.issue(app.db, "link", credentials.Visitor(store_id, person))
+        url = app.config.link(f"/sign-in/{secret}", otherwise=here)
+        print(f"Sign in to {names[store_id]}: {url}", flush=True)
+        if browser:
+            webbrowser.open(url)
+    print("A link works once; `tminus link` prints another. Press Ctrl+C to stop.", file=sys.stderr)
+    with working(app):
+        uvicorn.Server(config).run([listening])

@@ -1,0 +1,43 @@
+// Sends forms without leaving the page, so that a refusal shows beside what was typed and loses none of it.
+
+let unsaved = false;
+
+document.addEventListener("input", (event) => {
+  unsaved ||= Boolean(event.target.closest("[data-keep]"));
+});
+
+addEventListener("beforeunload", (event) => {
+  if (unsaved) event.preventDefault();
+});
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  document.querySelector(".refusal")?.remove();
+  let refusal;
+  try {
+    const body = new URLSearchParams(new FormData(form));
+    const response = await fetch(form.action, { method: "POST", body, headers: { accept: "application/json" } });
+    const answer = await response.json();
+    if (response.ok) {
+      unsaved = false;
+      location.assign(answer.location);
+      return;
+    }
+    refusal = answer.detail;
+  } catch {
+    refusal = "T-Minus did not answer. Trying again is safe: nothing is ever done twice.";
+  }
+  form.ariaBusy = null;
+  const note = Object.assign(document.createElement("p"), { className: "note bad refusal", textContent: refusal });
+  note.role = "alert";
+  (form.querySelector(".sticky") ?? form.closest(".actions, .bar, .row, .with-button") ?? form).append(note);
+});
+
+// Coming back by the browser's Back button must not show a page that is still busy, or out of date.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) location.reload();
+});

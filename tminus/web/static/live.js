@@ -1,0 +1,31 @@
+// Keeps the page current: asks whether anything has happened, and redraws it if so.
+
+const EVERY_MS = 2000;
+let typed = false;
+
+document.addEventListener("input", () => {
+  typed = true;
+});
+
+const inUse = () => typed || document.querySelector("[aria-busy], .refusal, .ask[open]");
+
+async function refresh() {
+  if (document.hidden || inUse()) return;
+  const latest = await fetch("/live");
+  if (!latest.ok || (await latest.text()) === document.getElementById("top").dataset.version) return;
+  const response = await fetch(location.href);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok || inUse()) return;
+  for (const details of document.querySelectorAll("details[id]")) {
+    fresh.getElementById(details.id)?.toggleAttribute("open", details.open);
+  }
+  const focused = document.activeElement.getAttribute("href");
+  for (const id of ["top", "main"]) document.getElementById(id).replaceWith(fresh.getElementById(id));
+  if (focused) document.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+}
+
+while (true) {
+  await new Promise((resolve) => setTimeout(resolve, EVERY_MS));
+  // The server may be restarting. The next round tries again.
+  await refresh().catch(() => {});
+}

@@ -1,0 +1,95 @@
+"""The audit log, the outbox, the settings and downloads."""
+
+import io
+import tempfile
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse, Response, StreamingResponse
+
+from tminus.actions import documents, stores
+from tminus.db import audit, mail
+from tminus.domain.refusal import Refusal
+from tminus.web.access import Visit
+from tminus.web.proposal_pages import Fields
+from tminus.web.render import PAGE, done, letter_page, page
+
+router = APIRouter()
+
+
+@router.get("/live")
+def live(visit: Visit) -> Response:
+    with visit.read() as tx:
+        return PlainTextResponse(audit.version(tx))
+
+
+@router.get("/audit")
+def audit_log(visit: Visit, before: int | None = None) -> Response:
+    with visit.read() as tx:
+        return page(visit, tx, "audit", entries=audit.latest(tx, before, PAGE + 1))
+
+
+@router.get("/mail")
+def outbox(visit: Visit, before: int | None = None) -> Response:
+    with visit.read() as tx:
+        return page(visit, tx, "outbox", messages=mail.latest(tx, before, PAGE + 1))
+
+
+@router.get("/mail/{message_id}")
+def message(visit: Visit, message_id: int, status: str | None = None) -> Response:
+    with visit.read() as tx:
+        found, mails = mail.get(tx, message_id), mail.mails(tx, message_id, PAGE, status)
+        return page(visit, tx, "message", message=found, letter=mail.letter(tx, message_id), mails=mails)
+
+
+@router.get("/mail/{message_id}/html")
+def message_html(visit: Visit, message_id: int) -> Response:
+    with visit.read() as tx:
+        return letter_page(mail.letter(tx, mail.get(tx, message_id).id))
+
+
+@router.get("/settings")
+def settings(visit: Visit) -> Response:
+    with visit.read() as tx:
+        return page(visit, tx, "settings", fields=type(tx.store.settings).model_fields)
+
+
+@router.post("/settings")
+def change_settings(visit: Visit, fields: Fields) -> Response:
+    stores.change_settings(visit.app, visit.who, fields)
+    return done(visit.request, "/settings", "Saved.")
+
+
+@router.post("/notices/{notice_id}/dismiss")
+def dismiss(visit: Visit, notice_id: int) -> Response:
+    with visit.app.db.write(visit.who.store_id) as tx:
+        audit.dismiss(tx, notice_id)
+    return done(visit.request, "/")
+
+
+@router.post("/retry/{work_id}")
+def retry(visit: Visit, work_id: str) -> Response:
+    if failing := stores.retry(visit.app, visit.who, work_id):
+        raise Refusal(f"It failed again: {failing.cause}")
+    return done(visit.request, None, "Trying again.")
+
+
+def _as_download(name: str) -> dict[str, str]:
+    return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+
+
+def artifact(visit: Visit, artifact_id: int) -> Response:
+    """One of a chain's files."""
+    name, content = documents.read_artifact(visit.app, visit.who.store_id, artifact_id)
+    return Response(content, media_type="application/octet-stream", headers=_as_download(name))
+
+
+def export(visit: Visit, name: str) -> Response:
+    """CSV of products, sales, purchase-orders, mail or audit."""
+    # Through a file, so that a slow download holds no transaction open. It goes when the stream is dropped.
+    out = io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="")  # noqa: SIM115
+    documents.export(visit.app, visit.who.store_id, name, out)
+    out.seek(0)
+    return StreamingResponse(
+        iter(lambda: out.read(2**16), ""), media_type="text/csv", headers=_as_download(f"{name}.csv")
+    )
