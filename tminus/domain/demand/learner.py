@@ -1,0 +1,130 @@
+"""Learns from the shop's own past which estimate to trust when, and how wide the range should be.
+
+One small network serves all products. It only adjusts the default weights, so with nothing to learn it changes nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tminus.domain.demand.distribution import quantile_table
+from tminus.domain.demand.estimates import Cases, Estimates, Steps
+from tminus.domain.demand.history import Floats
+
+CASES = 48_000
+BATCH = 512
+ROUNDS = 400
+HIDDEN = 24
+PACE = 0.015
+DECAY = 0.1
+LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.96])
+LEAST_PRODUCTS = 20
+HALF_TRUST_STEPS = 1000
+"""With this many product-weeks to learn from, the adjustments count for half."""
+MEMORY_WEEKS = 52
+MOST_ADJUSTMENT = 4
+
+
+@dataclass(frozen=True)
+class Blend:
+    rate: Floats
+    burst: Floats
+    doubt: Floats
+
+
+@dataclass(frozen=True)
+class Learner:
+    centre: Floats
+    scale: Floats
+    inner: Floats
+    outer: Floats
+
+    def adjustments(self, clues: Floats) -> Floats:
+        inputs = _inputs(clues, self.centre, self.scale)
+        return np.asarray(self.outer @ np.vstack([np.maximum(self.inner @ inputs, 0), inputs]))
+
+
+def blend(cases: Cases, learner: Learner | None) -> Blend:
+    if learner is None:
+        return Blend((cases.rates * cases.weights).sum(axis=0), cases.burst, cases.doubt)
+    factor = np.exp(np.clip(learner.adjustments(cases.clues), -MOST_ADJUSTMENT, MOST_ADJUSTMENT))
+    rate = (cases.rates * cases.weights * factor[:-3]).sum(axis=0) / (cases.weights * factor[:-3]).sum(axis=0)
+    return Blend(rate * factor[-3], cases.burst * factor[-2], cases.doubt * factor[-1])
+
+
+def _inputs(clues: Floats, centre: Floats, scale: Floats) -> Floats:
+    return np.vstack([np.clip((clues - centre) / scale, -4, 4), np.ones_like(clues[:1])])
+
+
+def learn(steps: Steps, estimates: Estimates) -> Learner | None:
+    """Replays forecasts from past moments, and scores their quantiles against what then sold."""
+    count, products = steps.units.shape
+    random = np.random.default_rng(0)
+    size = estimates.levels[3][:-1] * (estimates.seen[3][:-1] > 0.5)
+    usable = int(np.count_nonzero(size))
+    if count < 6 or np.count_nonzero(size.any(axis=0)) < LEAST_PRODUCTS:
+        return None
+
+    # Larger sellers and recent moments are replayed more often, since more rides on them.
+    chance = np.sqrt(size) * 0.5 ** (np.arange(count, 0, -1)[:, None] * steps.weeks / MEMORY_WEEKS)
+    wanted = min(CASES, 4 * usable)
+    ladder = chance.cumsum()
+    origin, row = np.divmod(np.searchsorted(ladder, (np.arange(wanted) + 0.5) / wanted * ladder[-1]), products)
+    lead = np.minimum(random.exponential(4, wanted) * random.choice([0.5, 1, 2], wanted), 30) / steps.weeks
+    first = origin + lead.astype(np.intp) % (count - origin)
+    stop = np.minimum(first + np.ceil(random.choice([1, 2, 4, 4, 8], wanted) / steps.weeks).astype(np.intp), count)
+    sold, exposure = (np.pad(table.cumsum(axis=0), ((1, 0), (0, 0))) for table in (steps.units, steps.exposure))
+    sold, exposure = sold[stop, row] - sold[first, row], exposure[stop, row] - exposure[first, row]
+    keep = random.permutation(np.flatnonzero(exposure > 0.3))
+    if len(keep) < BATCH:
+        return None
+    cases = estimates.cases(row[keep], origin[keep], ((first + stop - 1) / 2 - origin)[keep])
+    worth = 1 / (np.sqrt(size[origin, row]) * exposure)[keep]
+    learner = _train(cases, sold[keep], exposure[keep], worth, random)
+    return Learner(learner.centre, learner.scale, learner.inner, learner.outer * usable / (usable + HALF_TRUST_STEPS))
+
+
+def _train(cases: Cases, sold: Floats, exposure: Floats, worth: Floats, random: np.random.Generator) -> Learner:
+    """Gradient descent (Adam) on the pinball loss of the quantiles."""
+    centre, scale = cases.clues.mean(axis=1, keepdims=True), cases.clues.std(axis=1, keepdims=True) + 0.1
+    inputs = _inputs(cases.clues, centre, scale)
+    width, outputs = len(inputs), len(cases.rates) + 3
+    values = np.zeros(HIDDEN * width + outputs * (HIDDEN + width), np.float32)
+    slope, momentum, energy, average = (np.zeros_like(values) for _ in range(4))
+
+    def layers(flat: Floats) -> tuple[Floats, Floats]:
+        return flat[: HIDDEN * width].reshape(HIDDEN, width), flat[HIDDEN * width :].reshape(outputs, -1)
+
+    (inner, outer), (inner_slope, outer_slope) = layers(values), layers(slope)
+    inner[:] = random.normal(0, width**-0.5, inner.shape)
+    grid, table = quantile_table(LEVELS)
+    bend, table = np.gradient(table, grid, axis=0).T.astype(np.float32), table.T.astype(np.float32)
+    levels = LEVELS[:, None].astype(np.float32)
+    low, pitch = float(grid[0]), float(grid[1] - grid[0])
+    batches = len(sold) // BATCH
+    rounds = min(ROUNDS, 8 * batches)
+    for done in range(rounds):
+        part = slice(done % batches * BATCH, (done % batches + 1) * BATCH)
+        hidden = np.vstack([np.maximum(inner @ inputs[:, part], 0), inputs[:, part]])
+        factor = np.exp(np.clip(outer @ hidden, -MOST_ADJUSTMENT, MOST_ADJUSTMENT))
+        weights = cases.weights[:, part] * factor[:-3]
+        weights /= weights.sum(axis=0)
+        shares = weights * cases.rates[:, part]
+        rate = shares.sum(axis=0) + 1e-6
+        mean = rate * factor[-3] * exposure[part]
+        noise, doubt = cases.burst[part] * factor[-2] / mean, cases.doubt[part] * factor[-1]
+        spread = noise + doubt
+        place = np.clip((np.log(spread) / 2 - low) / pitch + 0.5, 0, len(grid) - 1).astype(np.intp)
+        quantiles = table.take(place, axis=1)
+        miss = ((quantiles * mean > sold[part]) - levels) * (mean * worth[part])
+        by_spread = (miss * bend.take(place, axis=1)).sum(axis=0) / (2 * spread)
+        by_mean = (miss * quantiles).sum(axis=0) - by_spread * noise
+        error = np.vstack([(shares / rate - weights) * by_mean, by_mean, by_spread * noise, by_spread * doubt])
+        outer_slope[:] = error @ hidden.T
+        inner_slope[:] = (outer[:, :HIDDEN].T @ error * (hidden[:HIDDEN] > 0)) @ inputs[:, part].T
+        momentum += 0.1 * (slope - momentum)
+        energy += max(0.01, 1 / (done + 1)) * (slope**2 - energy)
+        values -= PACE * (1 - 0.8 * done / rounds) * (momentum / (np.sqrt(energy) + 1e-6) + DECAY * values)
+        # The average over the later rounds is steadier than the last one.
+        average += (values - average) / max(1, done - rounds // 2)
+    return Learner(centre, scale, *layers(average))

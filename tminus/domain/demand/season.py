@@ -1,0 +1,163 @@
+"""The whole shop's rhythm: its weekdays, its slow swing through the year, and its spikes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tminus.domain.demand.cleaning import Sales
+from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, History
+from tminus.domain.demand.smoothing import bell, ratio, running_median
+
+SWING_DAYS = 10
+SPIKE_REACH_DAYS = 42
+SPIKE_ERRORS = 3.0
+GRACE_DAYS = 56
+OLDER_YEAR_WEIGHT = 0.6
+PRIOR_PAIRS = 0.25
+
+
+@dataclass(frozen=True)
+class Season:
+    """A product's multiplier is `swing * (1 + keenness * spike)` on the way up; closures hit all alike."""
+
+    known: bool
+    past_swing: Floats
+    """Per period of the history, weekdays included."""
+    past_spike: Floats
+    swing: Floats
+    """Per period of the year that follows the history."""
+    spike: Floats
+    unexplained: Floats
+    """The share of each spike for which no discount is on record."""
+    keenness: Floats
+    """Per product: how strongly it joins in the shop's spikes."""
+
+
+def find_season(history: History, sales: Sales, discounted: Floats) -> Season:
+    """`discounted` is the share of products on discount in each period."""
+    periods, year, days = history.periods, PERIODS_A_YEAR[history.period], PERIOD_DAYS[history.period]
+    index, error, seen = _shop_index(history, sales)
+    weekday = _weekdays(index, seen) if history.period == "day" else np.ones(1)
+    past_weekday, next_weekday = np.resize(weekday, periods), weekday[(periods + np.arange(year)) % len(weekday)]
+    weight = seen * past_weekday * (past_weekday > 0.2)
+    index, error = ratio(index, past_weekday), ratio(error, past_weekday)
+
+    spike, usual = _spikes(index, error, weight > 0, max(2, round(SPIKE_REACH_DAYS / days)))
+    keenness = _keenness(sales, usual * past_weekday, spike)
+    calm = np.where(spike > -0.9, index / np.maximum(1 + spike, 0.1), usual)
+    if periods < year or not weight.any():
+        flat = np.zeros(year)
+        return Season(False, past_weekday, spike, next_weekday, flat, flat, keenness)
+
+    slot = (np.arange(periods) - periods) % year
+    recency = weight * OLDER_YEAR_WEIGHT ** ((periods - 1 - np.arange(periods)) // year)
+
+    def yearly(values: Floats) -> Floats:
+        return np.bincount(slot, values * recency, year)
+
+    calm = ratio(calm, _trend(calm, weight, year), 1)
+    around = bell(year, max(SWING_DAYS / days, 0.5), circular=True)
+    swing = ratio(around @ yearly(calm), around @ yearly(np.ones(periods)), 1)
+    swing = ratio(swing, swing.mean(keepdims=True), 1)
+    swing = np.maximum(1 + (swing - 1) * _trust(calm, weight, swing, year, max(SWING_DAYS / days, 0.5)), 0.05)
+    spike_again = ratio(yearly(spike), yearly(np.ones(periods)))
+    unexplained = np.clip(ratio(yearly(spike * (discounted < 0.1)), yearly(spike)), 0, 1)
+    return Season(True, swing[slot] * past_weekday, spike, swing * next_weekday, spike_again, unexplained, keenness)
+
+
+def _shop_index(history: History, sales: Sales) -> tuple[Floats, Floats, Floats]:
+    """Sales against what the products then in the range usually sell, its standard error, and where it is known."""
+    columns = np.arange(history.periods, dtype=np.int32)
+    retired = sales.last_sale + round(GRACE_DAYS / PERIOD_DAYS[history.period])
+    listed = (sales.on_sale & (columns <= retired.astype(np.int32)[:, None])).astype(np.float32)
+    usual = ratio(sales.units.sum(axis=1), listed.sum(axis=1))
+    # Square roots keep a few best sellers, or one large order, from speaking for the shop.
+    burst = ratio(np.einsum("ij,ij->i", sales.units, sales.units), sales.units.sum(axis=1))
+    say = ratio(np.ones_like(burst), np.sqrt(burst))
+    size = (say * usual) @ listed
+    index = ratio(say @ sales.units, size)
+    squares = (
+        np.einsum("i,ij,ij->j", say**2, sales.units, sales.units)
+        - 2 * index * ((say**2 * usual) @ sales.units)
+        + index**2 * ((say * usual) ** 2 @ listed)
+    )
+    length = np.diff(history.edges()) / PERIOD_DAYS[history.period]
+    return index / length, ratio(np.sqrt(np.maximum(squares, 0)), size), (size > 0) * 1.0
+
+
+def _weekdays(index: Floats, seen: Floats) -> Floats:
+    """By column modulo seven, and flat unless the weeks agree with each other."""
+    weeks = min(len(index) // 7, 52)
+    start = len(index) - 7 * weeks
+    table = index[start:].reshape(weeks, 7)
+    table = table[seen[start:].reshape(weeks, 7).all(axis=1) & (table.sum(axis=1) > 0)]
+    if len(table) < 3:
+        return np.ones(7)
+    shares = table / table.mean(axis=1, keepdims=True)
+    profile = shares.mean(axis=0)
+    trust = max(0.0, 1 - shares.var(axis=0, ddof=1).mean() / len(table) / max(profile.var(), 1e-9))
+    return np.roll(1 + trust * (profile - 1), start)
+
+
+def _spikes(index: Floats, error: Floats, is_open: np.ndarray, reach: int) -> tuple[Floats, Floats]:
+    """Periods far from the weeks around them, as a fraction above (or below) those weeks; and that usual level."""
+    spike, usual = np.zeros(len(index)), index.astype(np.float64)
+    if is_open.sum() < 8:
+        return spike, usual
+    values = index[is_open]
+    level = running_median(values, min(reach, len(values) - 1))
+    excess = ratio(values - level, level)
+    scatter = 1.48 * np.median(np.abs(excess)) + 0.01
+    noise = np.maximum(scatter**2, ratio(error[is_open], level) ** 2)
+    noise = np.maximum(noise, np.median(noise))
+    clear = np.maximum(0, 1 - (SPIKE_ERRORS**2 * noise / np.maximum(excess**2, 1e-9)) ** 2)
+    # Where most periods sell nothing, any sale would look like a spike.
+    spike[is_open] = excess * clear * (np.mean(values > 0) > 0.5)
+    usual[is_open] = level
+    return spike, usual
+
+
+def _keenness(sales: Sales, usual: Floats, spike: Floats) -> Floats:
+    peaks = np.flatnonzero(spike > 0)
+    if not len(peaks):
+        return np.ones(len(sales.units), np.float32)
+    calm = (np.convolve(spike > 0, np.ones(13))[6:-6] > 0) & (spike == 0)
+    size = ratio(sales.units[:, calm].sum(axis=1), sales.on_sale[:, calm] @ usual[calm].astype(np.float32))
+    expected = size[:, None] * usual[peaks] * sales.on_sale[:, peaks]
+    extra = (expected * spike[peaks]).sum(axis=1)
+    burst = ratio(sales.units[:, calm].var(axis=1), sales.units[:, calm].mean(axis=1), 1) if calm.any() else 1
+    noise = burst * (expected * (1 + spike[peaks])).sum(axis=1)
+    own = ratio((sales.units[:, peaks] - expected).sum(axis=1), extra, 1)
+    trust = ratio(0.15 * extra**2, 0.15 * extra**2 + noise)
+    return np.clip(1 + trust * (own - 1), 0, 5).astype(np.float32)
+
+
+def _trend(calm: Floats, weight: Floats, year: int) -> Floats:
+    """Growth, told from season by comparing each period with the same one a year before."""
+    periods = len(calm)
+    both = np.minimum(weight[year:], weight[:-year])
+    if not both.any():
+        return np.ones(periods)
+    around = bell(periods - year, year / 4)
+    growth = np.log(np.clip(ratio(around @ (calm[year:] * both), around @ (calm[:-year] * both), 1), 0.2, 5))
+    growth *= min(1, both.sum() / (year / 8))
+    midpoints = np.arange(periods - year) + year / 2
+    trend = np.exp(np.cumsum(np.interp(np.arange(periods), midpoints, growth)) / year)
+    return np.asarray(trend * (calm @ weight) / (trend @ weight))
+
+
+def _trust(calm: Floats, weight: Floats, swing: Floats, year: int, width: float) -> float:
+    """How much of the swing will come again: what noise cannot explain, and what the years agree on."""
+    values = calm[weight > 0]
+    if len(values) < 3:
+        return 0.0
+    years = len(calm) / year
+    noise = np.mean(np.diff(values) ** 2) / 2 / (3.5 * width * years)
+    beyond_noise = max(0.0, 1 - 1.5 * noise / max(float(swing.var()), 1e-9))
+    around = bell(len(calm), width)
+    smooth = ratio(around @ (calm * weight), around @ weight, 1) - 1
+    now, then = smooth[year:], smooth[:-year]
+    agreement = np.clip(2 * (now @ then) / max(now @ now + then @ then, 1e-9), 0, 1)
+    repeats = years * agreement / (1 + (years - 1) * agreement)
+    overlap = (years - 1) ** 2
+    return float((PRIOR_PAIRS * beyond_noise + overlap * min(repeats, beyond_noise)) / (PRIOR_PAIRS + overlap))
