@@ -54,8 +54,9 @@ def test_a_seasonal_products_cover_ends_with_its_season(server, tmp_path):
     )
     shop.add_event("2027-12-17", "2027-12-20", discount="0")
     lines = by_sku(shop.reach("purchase_order").lines)
-    assert "season" in lines["TREE"]["why"] and 180 <= lines["TREE"]["quantity"] <= 300
-    assert lines["MUG"]["quantity"] >= 470
+    # The order comes on 15 December, and the trees stop selling on the 22nd.
+    assert "season" in lines["TREE"]["why"] and 60 <= lines["TREE"]["quantity"] <= 150
+    assert lines["MUG"]["quantity"] >= 330
 
 
 def test_unknown_stock_or_cost_is_listed_with_its_reason_and_never_ordered(shop):
