@@ -6,13 +6,13 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from tminus.domain.demand.cleaning import clean
+from tminus.domain.demand.cleaning import Sales, clean
 from tminus.domain.demand.distribution import Demand, Path
 from tminus.domain.demand.estimates import Estimates, in_steps
 from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Mask, Promotion
 from tminus.domain.demand.learner import Blend, blend, learn
 from tminus.domain.demand.own_season import find_off_season
-from tminus.domain.demand.response import ASSUMED_RESPONSE, Response, measure, past_discounts
+from tminus.domain.demand.response import ASSUMED_RESPONSE, Response, measure, past_discounts, week_before
 from tminus.domain.demand.season import find_season
 from tminus.domain.demand.smoothing import category_totals, ratio
 
@@ -26,6 +26,26 @@ SEASON_DOUBT = 0.3
 def fit(history: History, assumed_response: float = ASSUMED_RESPONSE) -> "Forecaster":
     """`assumed_response` is the percent more units per percent off, for when the history cannot tell."""
     return Forecaster(history, assumed_response)
+
+
+def _take_out_discounts(
+    history: History, sales: Sales, off: Floats | None, response: Response
+) -> tuple[Floats, list[Promotion]]:
+    """Leaves in `sales` what would have sold at regular prices.
+
+    Returns the share of each period's units that were on discount, and the discounts whose after-effect is still felt.
+    """
+    if off is None:
+        return np.zeros(history.periods), []
+    earlier = week_before(history, off)
+    columns = np.flatnonzero(off.any(axis=0) | earlier.any(axis=0))
+    for part in np.array_split(columns, len(columns) // 64 + 1):
+        sales.units[:, part] /= response.lift(off[:, part].T, earlier[:, part].T).T
+    last_week = [
+        Promotion(history.start_of(column), history.start_of(column + 1) - timedelta(1), off[:, column].copy())
+        for column in columns[columns >= history.column_of(history.end - timedelta(7))].tolist()
+    ]
+    return ratio(np.einsum("ij,ij->j", sales.units, off > 0.01), sales.units.sum(axis=0)), last_week
 
 
 class Forecaster:
@@ -64,12 +84,7 @@ class Forecaster:
         discounts = past_discounts(history)
         self.regular_price = discounts.regular_price
         self.response = measure(history, sales, discounts.off, assumed_response)
-        discounted = np.zeros(history.periods)
-        if discounts.off is not None:
-            columns = np.flatnonzero(discounts.off.any(axis=0))
-            for part in np.array_split(columns, len(columns) // 64 + 1):
-                sales.units[:, part] /= self.response.lift(discounts.off[:, part].T).T
-            discounted = ratio(np.einsum("ij,ij->j", sales.units, discounts.off > 0.01), sales.units.sum(axis=0))
+        discounted, self._last_week = _take_out_discounts(history, sales, discounts.off, self.response)
 
         self._season = find_season(history, sales, discounted)
         self.seasonal = self._season.known
@@ -115,10 +130,11 @@ class Forecaster:
             expected[span] = rates.rate / self._step_days * swing * rise
             doubt = rates.doubt + (SEASON_DOUBT * (1 - 1 / np.maximum(rise, 1))) ** 2
             off = self._discounts(ordinals[span], promotions)
-            if off is not None:
+            earlier = self._discounts(ordinals[span] - 7, promotions) if self.response.fatigue else None
+            if off is not None or earlier is not None:
                 # A spike with no discount on record was most likely last year's sale: it already holds the lift.
                 held = 1 + np.maximum(rise - 1, 0) * season.unexplained[slot[span], None]
-                lift = self.response.lift(off)
+                lift = self.response.lift(0.0 if off is None else off, 0.0 if earlier is None else earlier)
                 lift = np.maximum(lift / held, np.minimum(lift, 1))
                 expected[span] *= lift
                 doubt = doubt + (self.response.doubt * (1 - 1 / np.maximum(lift, 1))) ** 2
@@ -134,7 +150,7 @@ class Forecaster:
     def _discounts(self, ordinals: np.ndarray, promotions: Sequence[Promotion]) -> Floats | None:
         """Where sales overlap, the deepest discount holds."""
         off = None
-        for promotion in promotions:
+        for promotion in [*promotions, *self._last_week]:
             on = (ordinals >= promotion.first_day.toordinal()) & (ordinals <= promotion.last_day.toordinal())
             if on.any():
                 off = np.full((len(ordinals), self.products), np.nan) if off is None else off

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from tminus.domain.demand.cleaning import Sales
-from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Mask
+from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Ints, Mask
 from tminus.domain.demand.smoothing import bell, category_totals, ratio
 
 ASSUMED_RESPONSE = 1.5
 """Percent more units for each percent off."""
 ASSUMED_DOUBT = 0.5
+MEASURED_DOUBT = 0.4
 LEAST_CUT = 0.05
 LEAST_SALES = 3
 """With fewer separate sales, a discount cannot be told from the occasion on which it was given."""
 REGULAR_DAYS = 56
 """A price that has held this long is the regular price."""
+POSTED = {"day": 0.5, "week": 0.3, "month": 0.3}
+"""The share of cuts that must hold. Most sales outlast a day, but many last one week."""
 MOST_PRODUCTS_SAMPLED = 500
 SPREAD_BETWEEN_PRODUCTS = 0.7
 STEEPEST = 8.0
+ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,15 @@ class Response:
     doubt: float = ASSUMED_DOUBT
     """The standard error of the extra units, as a share of them."""
 
-    def lift(self, discount: Floats | float) -> Floats:
+    fatigue: float = 0.0
+    """The share of a discount's pull that is gone a week later, since shoppers have stocked up."""
+
+    def lift(self, discount: Floats | float, week_before: Floats | float = 0.0) -> Floats:
         """The multiplier on units for a fraction off, per product."""
         off = np.clip(discount, -1, 1)
         seen = np.minimum(off, self.deepest)
-        return np.asarray(np.exp(self.slope * seen) * (1 + self.slope * (off - seen)))
+        fresh = seen - self.fatigue * np.minimum(week_before, self.deepest)
+        return np.asarray(np.exp(self.slope * fresh) * (1 + self.slope * (off - seen)))
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,10 @@ class Discounts:
 def past_discounts(history: History) -> Discounts:
     off, regular_now = None, np.full(len(history.units), np.nan)
     reach = max(3, round(REGULAR_DAYS / PERIOD_DAYS[history.period]))
-    if history.price is not None and _prices_are_posted(history.price, reach):
+    if history.price is not None and _share_of_cuts_that_hold(history.price, reach) >= POSTED[history.period]:
         price = _carried_forward(history.price)
-        regular = _regular(price, reach)
+        # Every dip shorter than `reach` is filled in.
+        regular = _running(np.fmin, _running(np.fmax, price, reach)[:, ::-1], reach)[:, ::-1]
         off, regular_now = np.nan_to_num(1 - price / regular), regular[:, -1].astype(np.float64)
     edges = history.edges()
     for event in history.events:
@@ -70,32 +79,25 @@ def _carried_forward(price: Floats) -> Floats:
     return np.take_along_axis(np.where(paid, price, np.float32("nan")), latest, axis=1)
 
 
-def _regular(price: Floats, reach: int) -> Floats:
-    """The price with every dip shorter than `reach` filled in."""
-
-    def running(combine: np.ufunc, values: Floats) -> Floats:
-        covered = 1
-        while covered < reach:
-            shift = min(covered, reach - covered)
-            values[:, shift:] = combine(values[:, shift:], values[:, :-shift])
-            covered += shift
-        return values
-
-    return running(np.fmin, running(np.fmax, price.copy())[:, ::-1])[:, ::-1]
+def _running(combine: np.ufunc, values: Floats, reach: int) -> Floats:
+    """The least or greatest of each `reach` periods up to and including a column."""
+    values, covered = values.copy(), 1
+    while covered < reach:
+        shift = min(covered, reach - covered)
+        values[:, shift:] = combine(values[:, shift:], values[:, :-shift])
+        covered += shift
+    return values
 
 
-def _prices_are_posted(price: Floats, reach: int) -> bool:
-    """A posted cut holds from one period to the next. A large order's price is gone with that order."""
+def _share_of_cuts_that_hold(price: Floats, reach: int) -> float:
+    """A posted cut is still there in the next period. A large order's price is gone with that order."""
     price = price[:: -(-len(price) // MOST_PRODUCTS_SAMPLED)]
-    paid = price > 0
-    cut = paid & (price < (1 - LEAST_CUT) * _regular(_carried_forward(price), reach))
-    followed = cut[:, :-1] & paid[:, 1:]
-    if followed.sum() < LEAST_SALES:
-        return False
-    held = followed & (np.abs(price[:, 1:] - price[:, :-1]) <= 0.01 * price[:, 1:])
-    by_chance = ratio(cut.sum(axis=1) * 1.0, paid.sum(axis=1) * 1.0) @ followed.sum(axis=1)
-    again = (followed & cut[:, 1:]).sum()
-    return bool(held.sum() >= 0.2 * followed.sum() and again - by_chance >= 0.15 * (followed.sum() - by_chance) > 0)
+    carried = _carried_forward(price)
+    # The lowest price of late, so that falling back to the usual price from a dear one is no cut.
+    lowest = _running(np.fmin, carried, max(2, reach // 4))
+    cut = (price[:, 1:-1] > 0) & (price[:, 1:-1] < (1 - LEAST_CUT) * lowest[:, :-2]) & (price[:, 2:] > 0)
+    held = cut & (np.abs(price[:, 2:] - price[:, 1:-1]) <= 0.002 * price[:, 2:])
+    return float(held.sum() / cut.sum()) if held.sum() >= LEAST_SALES else 0.0
 
 
 def measure(history: History, sales: Sales, off: Floats | None, assumed: float) -> Response:
@@ -109,27 +111,51 @@ def measure(history: History, sales: Sales, off: Floats | None, assumed: float) 
         return default
 
     rows = np.flatnonzero(occasions)
-    units, depth, on_sale = sales.units[rows], off[rows], sales.on_sale[rows]
+    units, depth, on_sale = sales.units[rows], off[rows], sales.on_sale[rows].astype(np.float32)
+    earlier = week_before(history, depth)
     around = bell(history.periods, max(2, REGULAR_DAYS / PERIOD_DAYS[history.period]))
-    slope = np.full(len(off), float(assumed))
-    shop = float(assumed)
+    nearby = ratio(on_sale, on_sale @ around)
+
+    def local(values: Floats) -> Floats:
+        return np.asarray((values * on_sale) @ around * nearby)
+
+    depth_contrast, earlier_contrast = depth - local(depth), earlier - local(earlier)
+    slope, fatigue = np.full(len(off), float(assumed)), 0.0
     score, information = np.zeros(len(off)), np.zeros(len(off))
-    for _ in range(5):
-        lift = np.exp(slope[rows, None].astype(np.float32) * depth) * on_sale
-        nearby = on_sale.astype(np.float32) @ around
-        expected = ratio(ratio(units, lift) @ around, nearby) * lift
-        contrast = depth - ratio((depth * on_sale) @ around, nearby)
-        error = ratio(units - expected, expected)
-        noise = ratio(np.ones_like(expected), expected) + 0.25
-        score[rows] = (contrast * np.minimum(error, 4) / noise * on_sale).sum(axis=1)
-        information[rows] = (contrast**2 / noise * (expected > 0)).sum(axis=1)
-        evidence = information * slope + score
-        shop = (evidence.sum() + assumed) / (information.sum() + 1)
-        prior = SPREAD_BETWEEN_PRODUCTS**-2
-        kin = (category_totals(evidence, history.category) - evidence + prior * shop) / (
-            category_totals(information, history.category) - information + prior
-        )
-        slope = np.clip((evidence + prior * kin) / (information + prior), 0, STEEPEST)
+    for _ in range(ROUNDS):
+        own = slope[rows, None].astype(np.float32)
+        lift = np.exp(own * (depth - fatigue * earlier))
+        expected = local(units / lift) * lift
+        # Bounded on both sides, so that one runaway week does not set the slope.
+        error = ratio(2 * (units - expected) * (expected + 1), (units + expected + 2) * expected)
+        weight = expected / (1 + 0.25 * expected)
+        contrast = depth_contrast - fatigue * earlier_contrast
+        score[rows] = (contrast * error * weight).sum(axis=1)
+        information[rows] = (contrast**2 * weight).sum(axis=1)
+        slope = _pooled(information * slope + score, information, history.category, assumed)
+        pull = -own * earlier_contrast
+        error -= (slope[rows, None].astype(np.float32) - own) * contrast
+        known = float((pull**2 * weight).sum())
+        fatigue = min(max((known * fatigue + float((pull * error * weight).sum())) / (known + 100), 0), 0.5)
     if information.sum() < 1:
         return default
-    return Response(slope, assumed=False, deepest=float(np.quantile(off[cut], 0.98)))
+    return Response(
+        slope, assumed=False, deepest=float(np.quantile(off[cut], 0.98)), doubt=MEASURED_DOUBT, fatigue=fatigue
+    )
+
+
+def week_before(history: History, off: Floats) -> Floats:
+    earlier = np.zeros_like(off)
+    if history.period != "month":
+        week = 7 if history.period == "day" else 1
+        earlier[:, week:] = off[:, :-week]
+    return earlier
+
+
+def _pooled(evidence: Floats, information: Floats, category: Ints, assumed: float) -> Floats:
+    """A product leans on its category, the category on the shop, and the shop on the default."""
+    shop = (evidence.sum() + assumed) / (information.sum() + 1)
+    prior = SPREAD_BETWEEN_PRODUCTS**-2
+    others, their_information = (category_totals(part, category) - part for part in (evidence, information))
+    kin = (others + prior * shop) / (their_information + prior)
+    return np.asarray(np.clip((evidence + prior * kin) / (information + prior), 0, STEEPEST))

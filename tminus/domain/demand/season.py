@@ -82,7 +82,9 @@ def _shop_index(history: History, sales: Sales) -> tuple[Floats, Floats, Floats]
         + index**2 * ((say * usual) ** 2 @ listed)
     )
     length = np.diff(history.edges()) / PERIOD_DAYS[history.period]
-    return index / length, ratio(np.sqrt(np.maximum(squares, 0)), size), (size > 0) * 1.0
+    # Products count from their first sale, so a period full of first sales is bound to look good.
+    newcomers = np.bincount(sales.first_sale, say * usual, history.periods + 1)[:-1]
+    return index / length, ratio(np.sqrt(np.maximum(squares, 0)), size), (newcomers < 0.15 * size) * 1.0
 
 
 def _weekdays(index: Floats, seen: Floats) -> Floats:
@@ -107,10 +109,11 @@ def _spikes(index: Floats, error: Floats, is_open: np.ndarray, reach: int) -> tu
     values = index[is_open]
     level = running_median(values, min(reach, len(values) - 1))
     excess = ratio(values - level, level)
-    scatter = 1.48 * np.median(np.abs(excess)) + 0.01
-    noise = np.maximum(scatter**2, ratio(error[is_open], level) ** 2)
-    noise = np.maximum(noise, np.median(noise))
-    clear = np.maximum(0, 1 - (SPIKE_ERRORS**2 * noise / np.maximum(excess**2, 1e-9)) ** 2)
+    # On a square-root scale a quiet day and a busy one are equally noisy.
+    distance = 2 * (np.sqrt(np.maximum(1 + excess, 0)) - 1)
+    noise = ratio(error[is_open] ** 2, level * values)
+    noise = np.maximum(noise, max((1.48 * np.median(np.abs(distance)) + 0.01) ** 2, float(np.median(noise))))
+    clear = np.maximum(0, 1 - (SPIKE_ERRORS**2 * noise / np.maximum(distance**2, 1e-9)) ** 2)
     # Where most periods sell nothing, any sale would look like a spike.
     spike[is_open] = excess * clear * (np.mean(values > 0) > 0.5)
     usual[is_open] = level
