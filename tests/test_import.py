@@ -78,6 +78,21 @@ def test_a_bad_file_is_named_with_its_cause_and_nothing_at_all_is_imported(empty
     assert facts(empty_shop) == [] and empty_shop.audit() == []
 
 
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [
+        ("Mug − ½", "utf-8"),
+        ("Tom’s £5 crème mug", "cp1252"),
+        ("£5", "cp1252"),
+        ("Синяя кружка", "cp1251"),
+        ("青いマグカップ", "cp932"),
+    ],
+)
+def test_a_title_is_read_in_the_encoding_it_was_saved_in(empty_shop, title, encoding):
+    empty_shop.load(f"sku,title\nMUG,{title}\n".encode(encoding))
+    assert empty_shop.product("MUG")["title"] == title
+
+
 def test_a_file_that_unpacks_past_the_limit_is_refused(empty_shop, monkeypatch):
     monkeypatch.setattr(table, "LARGEST_FILE", 1000)
     with pytest.raises(Refusal, match="larger than the limit"):

@@ -109,6 +109,8 @@ def _blaming(path: Path) -> Iterator[None]:
         yield
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal} Nothing was imported.") from None
+    except UnicodeError:
+        raise Refusal(f"{path}: it is not text throughout. Save it as CSV in UTF-8. Nothing was imported.") from None
 
 
 def _write(tx: Tx, read: _Read) -> FileReport:

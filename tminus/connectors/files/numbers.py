@@ -16,6 +16,7 @@ _SHAPES = {
     ".": re.compile(r"(\d{1,3}(?:[, '’]\d{2,3})*[, '’]\d{3}|\d*)(?:\.(\d*))?"),
     ",": re.compile(r"(\d{1,3}(?:[. '’]\d{3})+|\d*)(?:,(\d*))?"),
 }
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE][+-]?\d{1,2}")
 _THREE_DECIMALS_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -41,6 +42,8 @@ class Numbers:
         digits = (
             next(group for group in signed.groups() if group is not None) if signed else text.removeprefix("+")
         ).strip()
+        if _EXPONENT.fullmatch(digits):
+            return Decimal(digits.replace(",", ".")) * (-1 if signed else 1)
         if self._mark is None and _THREE_DECIMALS_OR_THOUSANDS.fullmatch(digits):
             raise ValueError(
                 "could have decimals or thousands. Write it without a thousands separator, or with two or four decimals"

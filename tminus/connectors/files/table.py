@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import polars as pl
 
 from tminus.connectors.files.layouts import LAYOUTS, Column, Layout
@@ -18,6 +18,8 @@ from tminus.domain import words
 from tminus.domain.refusal import Refusal
 
 LARGEST_FILE = 2**30
+# A short file gives too little to tell the Western code page from its Central European twin.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932")
 _HEADER_WITHIN_ROWS = 30
 _CHUNK_ROWS = 2_000
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
@@ -46,10 +48,10 @@ def open_text(path: Path) -> io.TextIOWrapper:
         raise too_large
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".zip", ".pdf"):
         raise Refusal(f"{path.suffix} files cannot be imported. Save it as CSV.")
-    text = charset_normalizer.from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise Refusal("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return io.TextIOWrapper(io.BytesIO(text.output()), "utf-8-sig", newline="")
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise Refusal("it is not text. Save it as CSV in UTF-8.")
+    return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
 
 
 def read_table(path: Path) -> Table:
