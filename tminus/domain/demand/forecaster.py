@@ -8,17 +8,21 @@ import numpy as np
 
 from tminus.domain.demand.cleaning import Sales, clean
 from tminus.domain.demand.distribution import Demand, Path
-from tminus.domain.demand.estimates import Estimates, in_steps
-from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Mask, Promotion
+from tminus.domain.demand.estimates import Estimates
+from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Ints, Mask, Promotion
+from tminus.domain.demand.last_year import LastYear
 from tminus.domain.demand.learner import Blend, blend, learn
-from tminus.domain.demand.own_season import find_off_season
+from tminus.domain.demand.own_season import find_off_season, take_out_off_season
 from tminus.domain.demand.response import ASSUMED_RESPONSE, Response, measure, past_discounts, week_before
 from tminus.domain.demand.season import find_season
-from tminus.domain.demand.smoothing import category_totals, ratio
+from tminus.domain.demand.smoothing import Moments, category_totals, ratio
+from tminus.domain.demand.steps import in_steps
 
 RECENT_DAYS = 28
 DORMANT_DAYS = 180
 BORROWED_DOUBT = 0.6
+SHOP_DOUBT = 0.18
+"""The standard error of the whole shop's level, which replaying single products does not show."""
 SEASON_DOUBT = 0.3
 """The standard error of a seasonal rise or fall, as a share of it."""
 
@@ -75,10 +79,10 @@ class Forecaster:
         edges = history.edges()
         recent = np.diff(np.maximum(edges, edges[-1] - RECENT_DAYS))
         lately = slice(int(np.argmax(recent > 0)), None)
-        self.days_out_of_stock = ~history.in_stock[:, lately] @ recent[lately].astype(np.float64)
+        self.days_out_of_stock = np.where(history.in_stock[:, lately], 0.0, recent[lately]).sum(axis=1)
         self.borrowed = sales.last_sale < 0
         self.dormant = ~self.borrowed & (edges[-1] - edges[sales.last_sale + 1] >= DORMANT_DAYS)
-        days_on_sale = sales.on_sale[:, lately] @ np.diff(edges)[lately].astype(np.float64)
+        days_on_sale = np.where(sales.on_sale[:, lately], np.diff(edges)[lately], 0.0).sum(axis=1)
         rate = ratio(sales.units[:, lately].sum(axis=1), days_on_sale)
 
         discounts = past_discounts(history)
@@ -86,15 +90,17 @@ class Forecaster:
         self.response = measure(history, sales, discounts.off, assumed_response)
         discounted, self._last_week = _take_out_discounts(history, sales, discounts.off, self.response)
 
+        self._off_season = find_off_season(history, sales)
+        take_out_off_season(history, sales, self._off_season)
         self._season = find_season(history, sales, discounted)
         self.seasonal = self._season.known
-        self._off_season = find_off_season(history, sales)
         steps = in_steps(history, sales, self._season)
         self._step_days = 7 * steps.weeks
-        self._estimates = Estimates(steps, history.category)
-        self._learner = learn(steps, self._estimates)
+        last_year = LastYear(steps, history.category)
+        self._year, self._learner = steps.year, learn(steps, last_year)
+        self._estimates = Estimates(steps, last_year, Moments(np.arange(products), np.full(products, steps.count)))
         self._blends: dict[int, Blend] = {}
-        level = self._estimates.levels[1][-1] / self._step_days
+        level = self._estimates.recent.levels[1] / self._step_days
         self.rate = self._lend(np.where(days_on_sale > 0, rate, level))
 
     def daily(self, start: date, days: int, promotions: Sequence[Promotion] = ()) -> Floats:
@@ -124,11 +130,13 @@ class Forecaster:
         expected, noise, drift = (np.empty((days, self.products), np.float32) for _ in range(3))
         for number in np.unique(step):
             span = slice(*np.searchsorted(step, [number, number + 1]))
-            swing, spike = (part[slot[span], None].astype(np.float32) for part in (season.swing, season.spike))
+            swing, spike, move = (
+                part[slot[span], None].astype(np.float32) for part in (season.swing, season.spike, season.move)
+            )
             rates = self._blend(int(number))
             rise = 1 + np.minimum(spike, 0) + season.keenness * np.maximum(spike, 0) if spike.any() else 1 + spike
             expected[span] = rates.rate / self._step_days * swing * rise
-            doubt = rates.doubt + (SEASON_DOUBT * (1 - 1 / np.maximum(rise, 1))) ** 2
+            doubt = rates.doubt + SEASON_DOUBT**2 * (np.log(np.maximum(rise, 1)) ** 2 + move**2)
             off = self._discounts(ordinals[span], promotions)
             earlier = self._discounts(ordinals[span] - 7, promotions) if self.response.fatigue else None
             if off is not None or earlier is not None:
@@ -147,7 +155,7 @@ class Forecaster:
             part[:, self._off_season.rows] *= in_season
         return Path(expected, noise, drift)
 
-    def _discounts(self, ordinals: np.ndarray, promotions: Sequence[Promotion]) -> Floats | None:
+    def _discounts(self, ordinals: Ints, promotions: Sequence[Promotion]) -> Floats | None:
         """Where sales overlap, the deepest discount holds."""
         off = None
         for promotion in [*promotions, *self._last_week]:
@@ -158,15 +166,10 @@ class Forecaster:
         return None if off is None else np.nan_to_num(off)
 
     def _blend(self, step: int) -> Blend:
-        year = self._estimates.year
-        step = min(step, year + step % year)
+        step = min(step, self._year + step % self._year)
         if step not in self._blends:
-            rows = np.arange(self.products)
-            cases = self._estimates.cases(
-                rows, np.full_like(rows, self._estimates.count), np.full(len(rows), step * 1.0)
-            )
-            own = blend(cases, self._learner)
-            doubt = np.where(self.borrowed, BORROWED_DOUBT, own.doubt)
+            own = blend(self._estimates.cases(np.array([step], np.float32)), self._learner)
+            doubt = np.where(self.borrowed, BORROWED_DOUBT, own.doubt + SHOP_DOUBT**2 * np.minimum(own.burst, 1))
             self._blends[step] = Blend(self._lend(own.rate), self._lend(own.burst), doubt)
         return self._blends[step]
 

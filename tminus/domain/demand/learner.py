@@ -3,21 +3,27 @@
 One small network serves all products. It only adjusts the default weights, so with nothing to learn it changes nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tminus.domain.demand.distribution import quantile_table
-from tminus.domain.demand.estimates import Cases, Estimates, Steps
-from tminus.domain.demand.history import Floats
+from tminus.domain.demand.estimates import Cases, Estimates
+from tminus.domain.demand.history import Floats, Ints
+from tminus.domain.demand.last_year import LastYear
+from tminus.domain.demand.smoothing import Moments, fading, per
+from tminus.domain.demand.steps import Steps
 
-CASES = 48_000
+CASES = 64_000
 BATCH = 512
-ROUNDS = 400
-HIDDEN = 24
+ROUNDS = 375
+HIDDEN = 16
 PACE = 0.015
-DECAY = 0.1
+DECAY = 0.4
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.96])
+LEAD_WEEKS = (2, 4, 8)
+WINDOW_WEEKS = (1, 2, 4, 4, 8)
+LEAST_STEPS = 6
 LEAST_PRODUCTS = 20
 HALF_TRUST_STEPS = 1000
 """With this many product-weeks to learn from, the adjustments count for half."""
@@ -56,32 +62,44 @@ def _inputs(clues: Floats, centre: Floats, scale: Floats) -> Floats:
     return np.vstack([np.clip((clues - centre) / scale, -4, 4), np.ones_like(clues[:1])])
 
 
-def learn(steps: Steps, estimates: Estimates) -> Learner | None:
+def learn(steps: Steps, last_year: LastYear) -> Learner | None:
     """Replays forecasts from past moments, and scores their quantiles against what then sold."""
     count, products = steps.units.shape
-    random = np.random.default_rng(0)
-    size = estimates.levels[3][:-1] * (estimates.seen[3][:-1] > 0.5)
-    usable = int(np.count_nonzero(size))
-    if count < 6 or np.count_nonzero(size.any(axis=0)) < LEAST_PRODUCTS:
+    fade = fading(count, 20 / steps.weeks)[:-1]
+    seen = fade @ steps.weight
+    size = per(fade @ (steps.capped * steps.weight), seen) * (seen > 0.5)
+    usable = int(np.count_nonzero(size > 0))
+    if count < LEAST_STEPS or np.count_nonzero(size.any(axis=0)) < LEAST_PRODUCTS:
         return None
 
     # Larger sellers and recent moments are replayed more often, since more rides on them.
-    chance = np.sqrt(size) * 0.5 ** (np.arange(count, 0, -1)[:, None] * steps.weeks / MEMORY_WEEKS)
-    wanted = min(CASES, 4 * usable)
-    ladder = chance.cumsum()
+    recency = 0.5 ** (np.arange(count, 0, -1, dtype=np.float32)[:, None] * steps.weeks / MEMORY_WEEKS)
+    ladder = (np.cbrt(size) * recency).cumsum(dtype=np.float64)
+    wanted, random = min(CASES, 4 * usable), np.random.default_rng(0)
     origin, row = np.divmod(np.searchsorted(ladder, (np.arange(wanted) + 0.5) / wanted * ladder[-1]), products)
-    lead = np.minimum(random.exponential(4, wanted) * random.choice([0.5, 1, 2], wanted), 30) / steps.weeks
+    lead = np.minimum(random.exponential(random.choice(LEAD_WEEKS, wanted)), 30) / steps.weeks
     first = origin + lead.astype(np.intp) % (count - origin)
-    stop = np.minimum(first + np.ceil(random.choice([1, 2, 4, 4, 8], wanted) / steps.weeks).astype(np.intp), count)
-    sold, exposure = (np.pad(table.cumsum(axis=0), ((1, 0), (0, 0))) for table in (steps.units, steps.exposure))
-    sold, exposure = sold[stop, row] - sold[first, row], exposure[stop, row] - exposure[first, row]
+    stop = np.minimum(first + np.ceil(random.choice(WINDOW_WEEKS, wanted) / steps.weeks).astype(np.intp), count)
+    before = np.tri(count + 1, count, -1, dtype=np.float32)
+    sold, exposure = (t[stop, row] - t[first, row] for t in (before @ steps.units, before @ steps.exposure))
     keep = random.permutation(np.flatnonzero(exposure > 0.3))
     if len(keep) < BATCH:
         return None
-    cases = estimates.cases(row[keep], origin[keep], ((first + stop - 1) / 2 - origin)[keep])
-    worth = 1 / (np.sqrt(size[origin, row]) * exposure)[keep]
-    learner = _train(cases, sold[keep], exposure[keep], worth, random)
-    return Learner(learner.centre, learner.scale, learner.inner, learner.outer * usable / (usable + HALF_TRUST_STEPS))
+    at, sold, exposure = Moments(row[keep], origin[keep]), sold[keep], exposure[keep]
+    cases = Estimates(steps, last_year, at).cases((first + stop - 1)[keep] / 2 - at.step)
+    worth = 1 / (size[at.step, at.row] ** 0.7 * exposure)
+    exposure *= _luck(at.step, sold * worth, blend(cases, None).rate * exposure * worth)
+    learner = _train(cases, sold, exposure, worth, random)
+    return replace(learner, outer=learner.outer * (usable / (usable + HALF_TRUST_STEPS)))
+
+
+def _luck(origin: Ints, sold: Floats, due: Floats) -> Floats:
+    """Half of what the whole shop gained or lost after each moment: one event, which many products would overstate."""
+    cushion = float(due.mean()) + 1e-6
+    sold = np.minimum(sold, 4 * due + cushion)
+    overall = (sold.sum() + cushion) / (due.sum() + cushion)
+    luck = (np.bincount(origin, sold) / overall + 20 * cushion) / (np.bincount(origin, due) + 20 * cushion)
+    return np.asarray(np.sqrt(luck)[origin], np.float32)
 
 
 def _train(cases: Cases, sold: Floats, exposure: Floats, worth: Floats, random: np.random.Generator) -> Learner:

@@ -15,12 +15,12 @@ MEASURED_DOUBT = 0.4
 LEAST_CUT = 0.05
 LEAST_SALES = 3
 """With fewer separate sales, a discount cannot be told from the occasion on which it was given."""
-REGULAR_DAYS = 56
+REGULAR_DAYS = 70
 """A price that has held this long is the regular price."""
 POSTED = {"day": 0.5, "week": 0.3, "month": 0.3}
 """The share of cuts that must hold. Most sales outlast a day, but many last one week."""
 MOST_PRODUCTS_SAMPLED = 500
-SPREAD_BETWEEN_PRODUCTS = 0.7
+SPREAD_BETWEEN_PRODUCTS = 0.5
 STEEPEST = 8.0
 ROUNDS = 6
 

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from tminus.domain.demand.cleaning import Sales
-from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, History
+from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, History, Mask
 from tminus.domain.demand.smoothing import bell, ratio, running_median
 
 SWING_DAYS = 10
 SPIKE_REACH_DAYS = 42
-SPIKE_ERRORS = 3.0
-GRACE_DAYS = 56
+SPIKE_ERRORS = 2.5
+LASTING_DAYS = 7
+GRACE_DAYS = 42
+"""A product stays in the range this long after its last sale."""
 OLDER_YEAR_WEIGHT = 0.6
-PRIOR_PAIRS = 0.25
+PRIOR_YEARS = 1
+"""How many years of agreement a season that stands clear of the noise is credited with."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Season:
     spike: Floats
     unexplained: Floats
     """The share of each spike for which no discount is on record."""
+    move: Floats
+    """How far the swing stands from today's, as a logarithm."""
     keenness: Floats
     """Per product: how strongly it joins in the shop's spikes."""
 
@@ -43,17 +48,18 @@ def find_season(history: History, sales: Sales, discounted: Floats) -> Season:
     index, error = ratio(index, past_weekday), ratio(error, past_weekday)
 
     spike, usual = _spikes(index, error, weight > 0, max(2, round(SPIKE_REACH_DAYS / days)))
+    _drop_lasting_change(spike, weight > 0, year, round(LASTING_DAYS / days))
     keenness = _keenness(sales, usual * past_weekday, spike)
     calm = np.where(spike > -0.9, index / np.maximum(1 + spike, 0.1), usual)
     if periods < year or not weight.any():
         flat = np.zeros(year)
-        return Season(False, past_weekday, spike, next_weekday, flat, flat, keenness)
+        return Season(False, past_weekday, spike, next_weekday, flat, flat, flat, keenness)
 
     slot = (np.arange(periods) - periods) % year
     recency = weight * OLDER_YEAR_WEIGHT ** ((periods - 1 - np.arange(periods)) // year)
 
     def yearly(values: Floats) -> Floats:
-        return np.bincount(slot, values * recency, year)
+        return np.bincount(slot, values * recency, year).astype(np.float64)
 
     calm = ratio(calm, _trend(calm, weight, year), 1)
     around = bell(year, max(SWING_DAYS / days, 0.5), circular=True)
@@ -62,7 +68,8 @@ def find_season(history: History, sales: Sales, discounted: Floats) -> Season:
     swing = np.maximum(1 + (swing - 1) * _trust(calm, weight, swing, year, max(SWING_DAYS / days, 0.5)), 0.05)
     spike_again = ratio(yearly(spike), yearly(np.ones(periods)))
     unexplained = np.clip(ratio(yearly(spike * (discounted < 0.1)), yearly(spike)), 0, 1)
-    return Season(True, swing[slot] * past_weekday, spike, swing * next_weekday, spike_again, unexplained, keenness)
+    past, future, move = swing[slot] * past_weekday, swing * next_weekday, np.log(swing / swing[-1])
+    return Season(True, past, spike, future, spike_again, unexplained, move, keenness)
 
 
 def _shop_index(history: History, sales: Sales) -> tuple[Floats, Floats, Floats]:
@@ -98,10 +105,10 @@ def _weekdays(index: Floats, seen: Floats) -> Floats:
     shares = table / table.mean(axis=1, keepdims=True)
     profile = shares.mean(axis=0)
     trust = max(0.0, 1 - shares.var(axis=0, ddof=1).mean() / len(table) / max(profile.var(), 1e-9))
-    return np.roll(1 + trust * (profile - 1), start)
+    return np.asarray(np.roll(1 + trust * (profile - 1), start))
 
 
-def _spikes(index: Floats, error: Floats, is_open: np.ndarray, reach: int) -> tuple[Floats, Floats]:
+def _spikes(index: Floats, error: Floats, is_open: Mask, reach: int) -> tuple[Floats, Floats]:
     """Periods far from the weeks around them, as a fraction above (or below) those weeks; and that usual level."""
     spike, usual = np.zeros(len(index)), index.astype(np.float64)
     if is_open.sum() < 8:
@@ -112,12 +119,23 @@ def _spikes(index: Floats, error: Floats, is_open: np.ndarray, reach: int) -> tu
     # On a square-root scale a quiet day and a busy one are equally noisy.
     distance = 2 * (np.sqrt(np.maximum(1 + excess, 0)) - 1)
     noise = ratio(error[is_open] ** 2, level * values)
-    noise = np.maximum(noise, max((1.48 * np.median(np.abs(distance)) + 0.01) ** 2, float(np.median(noise))))
-    clear = np.maximum(0, 1 - (SPIKE_ERRORS**2 * noise / np.maximum(distance**2, 1e-9)) ** 2)
-    # Where most periods sell nothing, any sale would look like a spike.
-    spike[is_open] = excess * clear * (np.mean(values > 0) > 0.5)
+    scatter = max(1.48 * float(np.median(np.abs(distance))) + 0.01, float(np.median(noise)) ** 0.5)
+    # Lumpy sales have long tails, so the lumpier they are, the more standard errors a spike must clear.
+    bar = (SPIKE_ERRORS * (1 + scatter * (excess > 0))) ** 2 * np.maximum(noise, scatter**2)
+    clear = np.maximum(0, 1 - (bar / np.maximum(distance**2, 1e-9)) ** 2)
+    # Where the usual is next to nothing, any sale would look like a spike.
+    spike[is_open] = excess * clear * (level > 0.3 * values.mean()) * (np.mean(values > 0) > 0.5)
     usual[is_open] = level
     return spike, usual
+
+
+def _drop_lasting_change(spike: Floats, is_open: Mask, year: int, lasting: int) -> None:
+    """A spike that has gone on for a while, has not ended and did not happen last year is a new level."""
+    ordinary = np.flatnonzero((spike == 0) & is_open)
+    start = int(ordinary[-1]) + 1 if len(ordinary) else 0
+    last_year = spike[max(start - year, 0) : max(len(spike) - year, 0)]
+    if len(spike) - start > lasting and last_year.sum() * spike[start:].sum() <= 0:
+        spike[start:] = 0
 
 
 def _keenness(sales: Sales, usual: Floats, spike: Floats) -> Floats:
@@ -160,7 +178,7 @@ def _trust(calm: Floats, weight: Floats, swing: Floats, year: int, width: float)
     around = bell(len(calm), width)
     smooth = ratio(around @ (calm * weight), around @ weight, 1) - 1
     now, then = smooth[year:], smooth[:-year]
-    agreement = np.clip(2 * (now @ then) / max(now @ now + then @ then, 1e-9), 0, 1)
+    agreement = min(max(2 * float(now @ then) / (float(now @ now) + float(then @ then) + 1e-9), 0), 1)
     repeats = years * agreement / (1 + (years - 1) * agreement)
     overlap = (years - 1) ** 2
-    return float((PRIOR_PAIRS * beyond_noise + overlap * min(repeats, beyond_noise)) / (PRIOR_PAIRS + overlap))
+    return float((PRIOR_YEARS * beyond_noise + overlap * min(repeats, beyond_noise)) / (PRIOR_YEARS + overlap))

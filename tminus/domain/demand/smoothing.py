@@ -1,9 +1,32 @@
 """Averages over neighbouring periods and over related products."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tminus.domain.demand.history import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Pairs of a product and the first step that is not yet known."""
+
+    row: Ints
+    step: Ints
+
+    def pick(self, table: Floats, step: Ints) -> Floats:
+        return np.asarray(table.take(np.maximum(step, 0) * table.shape[1] + self.row))
+
+    def sums(self, fade: Floats, table: Floats) -> Floats:
+        """The table's steps before each moment, weighed by `fading`."""
+        first = self.step.min(initial=len(fade) - 1)
+        return self.pick(fade[first:] @ table, self.step - first)
+
+
+def per(top: Floats, bottom: Floats) -> Floats:
+    """A quicker `ratio`, for a top that is zero wherever the bottom is."""
+    return np.asarray(top / np.maximum(bottom, 1e-9))
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
@@ -17,7 +40,7 @@ def bell(size: int, width: float, *, circular: bool = False) -> Floats:
     if circular:
         distance = np.minimum(distance, size - distance)
     weights = np.exp(-0.5 * (np.arange(size) / width) ** 2)
-    return np.where(weights > 1e-3, weights, 0).astype(np.float32)[distance]
+    return np.asarray(np.where(weights > 1e-3, weights, 0)[distance], np.float32)
 
 
 def fading(size: int, half_life: float) -> Floats:
