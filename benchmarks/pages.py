@@ -1,4 +1,4 @@
-"""Pages and API calls over HTTP, beside a FastAPI page with one indexed query. Then again with ten times the proposals."""
+"""Pages and API calls over HTTP, beside a FastAPI page with one indexed query. Then with ten times the proposals."""
 
 import http.client
 import multiprocessing

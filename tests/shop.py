@@ -7,12 +7,14 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from tminus.actions import decisions, documents, events, stores
+from tminus.actions import orders as order_actions
 from tminus.actions.catch_up import catch_up
 from tminus.actions.clock import advance_clock
 from tminus.actions.imports import import_files
-from tminus.db import audit, due, proposals
+from tminus.db import audit, due, orders, proposals
 from tminus.db.credentials import Visitor
 from tminus.domain.store import read_time
+from tminus.domain.wishes import typed_wishes
 from tminus.tools.status import get_status
 from tminus.tools.views import get_chain, get_proposal
 
@@ -51,13 +53,16 @@ class Clock:
 
 
 class Shop:
+    punctual = True
+    """Whether a live store's deliveries come, and are booked in, on the day."""
+
     def __init__(self, app, folder, now="2027-11-05", currency="USD", timezone="America/New_York", clock=None):
         self.app, self.folder, self.clock = app, folder, clock
         self.name = f"Shop {uuid.uuid4().hex[:8]}"
         self.id = stores.create_store(app, self.name, currency, timezone, None if clock else now)
         self.who = Visitor(self.id, "Owner")
-        if clock:
-            self.set(**LIVE_SETTINGS)
+        # Most tests are about an event, so the everyday restock stays out of their inbox.
+        self.set(restock_weeks=0, **(LIVE_SETTINGS if clock else {}))
 
     @classmethod
     def stocked(cls, app, folder, **options):
@@ -92,8 +97,10 @@ class Shop:
     def set_price_by_hand(self, sku, price):
         self.load(f"sku,price\n{sku},{price}\n")
 
-    def add_event(self, start="2027-11-26", end="2027-11-29", discount="20", tag=None, name="Black Friday"):
-        self.event = events.add_event(self.app, self.who, name, start, end, discount, tag).id
+    def add_event(
+        self, start="2027-11-26", end="2027-11-29", discount="20", tag=None, name="Black Friday", reminder=False
+    ):
+        self.event = events.add_event(self.app, self.who, name, start, end, discount, tag, reminder).id
         return self.event
 
     def move_event(self, start, end=None):
@@ -119,6 +126,23 @@ class Shop:
             with self.read() as tx:
                 self.clock.now = max(tx.now, min([target, *due.times(tx).values()]))
             catch_up(self.app, self.id)
+            for order in self.orders() if self.punctual else ():
+                if order.status == "sent" and order.expected_on <= self.now.date():
+                    self.receive(order.number)
+
+    def orders(self):
+        with self.read() as tx:
+            return orders.listed(tx)
+
+    def receive(self, number, again=False, counted=False, **quantities):
+        typed = {sku: str(units) for sku, units in quantities.items()}
+        return order_actions.receive(self.app, self.who, number, typed, counted, again)
+
+    def change_order(self, number, action, on=""):
+        return order_actions.change_order(self.app, self.who, number, action, on)
+
+    def undo(self, proposal_id):
+        return self.show(decisions.undo(self.app, self.who, proposal_id).id)
 
     def approve_until(self, time, stop_at=None):
         """Approves all that comes up on the way. With `stop_at`, returns the first proposal of that kind."""
@@ -166,8 +190,8 @@ class Shop:
     def approve(self, proposal_id):
         return decisions.decide(self.app, self.who, proposal_id, "approve")
 
-    def reject(self, proposal_id, reason=""):
-        return decisions.decide(self.app, self.who, proposal_id, "reject", reason)
+    def reject(self, proposal_id, reason="", **wishes):
+        return decisions.decide(self.app, self.who, proposal_id, "reject", reason, wishes=typed_wishes(**wishes))
 
     def edit(self, proposal_id, **edits):
         return self.show(decisions.decide(self.app, self.who, proposal_id, "edit", edits=edits).id)

@@ -75,7 +75,7 @@ def test_overdue_steps_run_now_in_order_each_with_time_to_decide(shop):
         seen.append(shop.show(proposal.id))
         shop.advance_to(proposal.decide_by.isoformat())
     assert [each.kind for each in seen] == ["purchase_order", "price_change", "campaign"]
-    assert shop.local(seen[-1].decide_by) == "2027-11-10 00:00"
+    assert shop.local(seen[-1].decide_by) == "2027-11-09 09:00"
     assert "cannot arrive in time" in seen[0].title and "Mon 15 Nov" in seen[0].warnings[0]
 
 
@@ -169,7 +169,7 @@ def test_cancelling_stops_all_that_has_not_gone_out(shop, when):
     shop.advance_to("2027-11-27")
     assert shop.price("RUG") == "100.00" and shop.inbox() == [] and shop.export("mail", kind="campaign") == []
     with shop.read() as tx:
-        assert tx.value("SELECT count(*) FROM checkpoints") == 0
+        assert tx.value("SELECT count(*) FROM checkpoints WHERE thread_id LIKE %s", [f"%:{shop.event}"]) == 0
 
 
 @pytest.mark.parametrize("fate", ["was rejected", "expired"])
@@ -213,15 +213,15 @@ def test_the_campaign_claims_the_discount_that_was_approved_not_the_one_first_as
 
 def test_a_failing_step_backs_off_then_is_stuck_with_its_cause_while_other_chains_go_on(shop, monkeypatch):
     broken, working = shop.add_event(name="Broken"), shop.add_event(name="Working")
-    draft_orders, tried = steps.draft_orders, []
+    get_request, tried = steps.get_event_request, []
 
     def flaky(tx, event, *rest):
         if event.id == broken:
             tried.append(tx.now)
             tx.run("SELECT 1 / 0")
-        return draft_orders(tx, event, *rest)
+        return get_request(tx, event, *rest)
 
-    monkeypatch.setattr(steps, "draft_orders", flaky)
+    monkeypatch.setattr(steps, "get_event_request", flaky)
     shop.advance_to("2027-11-13")
     assert [(later - earlier).seconds // 60 for earlier, later in pairwise(tried)] == [1, 5, 30, 120]
     (stuck,) = shop.status().failing

@@ -29,7 +29,7 @@ def test_every_command_works_with_no_server_running_and_leaves_none(home, tmp_pa
         (tmp_path / f"{name}.csv").write_text(content)
     home.run("init", "Shop", *INIT, "2027-11-05")
     assert len(home.json("import", *tmp_path.glob("*.csv"))["files"]) == 4
-    assert home.json("settings", "cash_cap=9000")["cash_cap"] == "9000"
+    assert home.json("settings", "cash_cap=9000", "restock_weeks=0")["cash_cap"] == "9000"
     event = home.json("event", "add", "Sale", "--start", "2027-11-26", "--end", "2027-11-29", "--discount", "20")["id"]
     assert home.json("clock", "advance", "--to", "2027-12-01")["now"] == "2027-11-12T09:00:00+00:00"
 
@@ -47,7 +47,7 @@ def test_every_command_works_with_no_server_running_and_leaves_none(home, tmp_pa
     expired = home.json("status")["expired"][0]["id"]
     assert "new draft follows" in home.run("reject", home.json("redraft", expired)["id"], "--reason", "at most 15%")
     chain = home.json("event", "show", event)
-    assert home.run("artifact", chain["steps"][0]["artifacts"][0]["id"]).startswith("sku,")
+    assert home.run("artifact", chain["steps"][0]["artifacts"][1]["id"]).startswith("sku,")
     assert "240 x MUG" in home.run("mail", chain["messages"][0]["id"])
     assert "PO-0001 with Potter" in home.run("event", "move", event, "--start", "2027-12-10")
     assert home.json("event", "cancel", event)["event"]["status"] == "cancelled"
@@ -107,7 +107,7 @@ def test_the_gift_shop_goes_through_black_friday(home, shared):
     assert prices() == regular
     orders = [each for _, each in seen if each["kind"] == "purchase_order" and each["event"]]
     assert "Supplier L" in orders[0]["title"] and len(orders) == 12
-    assert max(row["expected_on"] for row in home.export("purchase-orders")) < "2011-11-25"
+    assert max(row["expected_on"] for row in home.export("purchase-orders") if row["event"]) < "2011-11-25"
 
     (approved,) = (home.json("show", each["id"]) for _, each in seen if each["kind"] == "price_change")
     assert len(approved["lines"]) > 2000

@@ -32,7 +32,8 @@ def test_every_table_of_ours_is_closed_to_other_stores(shop, empty_shop):
         )
     assert len(tables) > 20 and all(tables.values())
     with empty_shop.read() as tx:
-        assert {table for table in tables if tx.value(f"SELECT count(*) FROM {table}")} == {"stores"}
+        assert {table for table in tables if tx.value(f"SELECT count(*) FROM {table}")} == {"stores", "audit"}
+        assert tx.value("SELECT count(*) FROM audit") == len(empty_shop.audit("settings"))
     with pytest.raises(psycopg.errors.InsufficientPrivilege), empty_shop.write() as tx:
         tx.run("INSERT INTO suppliers (store_id, name, name_key) VALUES (%s, 'x', 'X')", [shop.id])
 

@@ -37,6 +37,13 @@ def test_the_write_tools_are_exactly_these():
             "change_prices",
             "send_campaign",
             "set_event",
+            "change_purchase_order",
+            "receive_purchase_order",
+            "adjust_stock",
+            "transfer_stock",
+            "end_sale",
+            "set_discount_code",
+            "stop_campaign",
         }
     )
 
@@ -104,15 +111,16 @@ def test_a_gate_takes_no_decision_on_another_runs_proposal(shop):
 
 def test_the_nodes_that_runs_are_parked_on_keep_their_names():
     assert set(resume.compiled("chain").nodes) >= {
-        *("stock", "decide_stock", "pricing", "decide_pricing", "redraft_pricing"),
-        *("campaign", "decide_campaign", "sale", "review"),
+        *("stock", "decide_stock", "pricing", "decide_pricing"),
+        *("campaign", "decide_campaign", "copy", "check", "decide_check", "sale", "decide_sale", "review"),
     }
-    assert set(resume.compiled("single_write").nodes) >= {"decide", "redraft"}
+    assert set(resume.compiled("single_write").nodes) >= {"decide"}
+    assert set(resume.compiled("restock").nodes) >= {"restock", "decide"}
 
 
 def test_a_run_parked_on_a_node_that_is_gone_fails_loudly_instead_of_ending(shop, monkeypatch):
     shop.add_event()
-    other_graph = resume.compiled("single_write")
+    other_graph = resume.compiled("restock")
     monkeypatch.setattr(resume, "compiled", lambda name: other_graph)
     shop.advance_to("2027-11-13")
     assert "does not have" in shop.status().failing[0].cause

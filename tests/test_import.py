@@ -73,9 +73,10 @@ def test_a_file_gives_the_same_result_however_it_was_saved(empty_shop, saved):
     ],
 )
 def test_a_bad_file_is_named_with_its_cause_and_nothing_at_all_is_imported(empty_shop, content, message):
+    before = empty_shop.audit()
     with pytest.raises(Refusal, match=rf"(?s)\.csv: .*{message}.*Nothing was imported"):
         empty_shop.load(CLEAN, content)
-    assert facts(empty_shop) == [] and empty_shop.audit() == []
+    assert facts(empty_shop) == [] and empty_shop.audit() == before
 
 
 @pytest.mark.parametrize(

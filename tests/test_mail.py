@@ -28,11 +28,12 @@ def test_a_supplier_gets_the_approved_order_once_with_its_lines_attached(live, m
     order = live.reach("purchase_order")
     assert mailbox.received == []
     live.approve(order.id)
-    live.advance_to("2027-11-15")
+    live.advance_to("2027-11-14")
     (mail,) = mailbox.to("orders@potter.example")
-    (attachment,) = mail.iter_attachments()
+    pdf, attachment = mail.iter_attachments()
+    assert pdf.get_content().startswith(b"%PDF")
     assert "PO-0001" in mail["Subject"] and mail["From"].addresses[0].addr_spec == "hello@shop.example"
-    assert f"MUG,Mug,{by_sku(order.lines)['MUG']['quantity']},5.00" in attachment.get_content()
+    assert f"MUG,Mug,{by_sku(order.lines)['MUG']['quantity']},5.00," in attachment.get_content()
     assert {row["status"] for row in live.export("purchase-orders")} == {"sent"}
 
 

@@ -1,8 +1,16 @@
 """How much is ordered, seen through whole chains."""
 
+import random
+import re
 from datetime import timedelta
+from itertools import pairwise
 
-from shop import SUPPLIERS, Shop, by_sku, day, steady_sales
+import pytest
+from shop import DAILY, PRODUCTS, SUPPLIERS, Shop, by_sku, day, steady_sales
+
+from tminus.actions import orders as order_actions
+from tminus.domain.refusal import Refusal
+from tminus.tools.evidence import get_forecast
 
 
 def ordered(shop, sku="MUG"):
@@ -76,3 +84,238 @@ def test_an_order_below_the_suppliers_minimum_says_by_how_much(shop):
     shop.add_event()
     order = shop.reach("purchase_order")
     assert f"${9000 - order.worth:,} below Potter's minimum" in " ".join(order.warnings)
+
+
+def history(shop, rows, header="date,sku,quantity"):
+    shop.load(header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def ago(days):
+    return day("2027-11-05") - timedelta(days)
+
+
+def forecast(shop, first="2027-11-05", last="2027-11-14"):
+    with shop.read() as tx:
+        return {line.sku: line for line in get_forecast(tx, day(first), day(last))}
+
+
+def test_days_out_of_stock_are_not_days_without_demand(empty_shop):
+    empty_shop.load("sku\nMUG\n")
+    history(
+        empty_shop,
+        ((ago(n), "MUG", 10 * (n > 14), "yes" if n > 14 else "no") for n in range(1, 61)),
+        "date,sku,quantity,in_stock",
+    )
+    assert 90 <= forecast(empty_shop)["MUG"].expected <= 110
+
+
+def test_our_own_stock_history_tells_of_a_stock_out_too(empty_shop):
+    empty_shop.load(
+        "sku,on_hand\nMUG,0\nJUG,9999\n",
+        steady_sales({"MUG": 10}, ago(60), ago(1)),
+        steady_sales({"JUG": 5}, ago(60), ago(-30)),
+    )
+    empty_shop.advance_to("2027-11-19")
+    empty_shop.load("sku,on_hand\nMUG,500\n")
+    assert 90 <= forecast(empty_shop, "2027-11-19", "2027-11-28")["MUG"].expected <= 110
+
+
+@pytest.mark.parametrize("period", ["week", "month"])
+def test_sales_may_be_weekly_or_monthly_totals(empty_shop, period):
+    months = [day(f"2027-{month:02}-01") for month in range(1, 12)]
+    totals = (
+        [(ago(4 + 7 * n), 70) for n in range(30)]
+        if period == "week"
+        else [(a, 10 * (b - a).days) for a, b in pairwise(months)]
+    )
+    empty_shop.load("sku\nMUG\n")
+    history(empty_shop, ((date, "MUG", units) for date, units in totals))
+    line = forecast(empty_shop)["MUG"]
+    assert 90 <= line.expected <= 110 and line.p50 <= line.p90
+
+
+def test_days_that_no_import_covers_are_unknown_and_the_proposal_says_how_old_its_data_is(empty_shop):
+    empty_shop.load(PRODUCTS, SUPPLIERS, steady_sales(DAILY, ago(120), ago(90)), steady_sales(DAILY, ago(34), ago(15)))
+    assert 90 <= forecast(empty_shop)["MUG"].expected <= 110
+    empty_shop.add_event()
+    assert "ends 22 days ago" in " ".join(empty_shop.reach("purchase_order").warnings)
+
+
+def test_a_cancelled_wholesale_order_raises_nothing(shop):
+    history(shop, [(ago(9), "MUG", 80_000, "A"), (ago(6), "MUG", -80_000, "B")], "date,sku,quantity,order_id")
+    assert 80 <= forecast(shop)["MUG"].expected <= 115
+
+
+def test_every_line_shows_arithmetic_that_adds_up(shop):
+    shop.load("sku,on_hand\nMUG,90\n")
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    for line in order.lines:
+        terms = re.findall(r"(?:([−+]) )?([\d,]+) (?:expected|missed|for a|in stock|on order)", line["why"])
+        total = sum(int(number.replace(",", "")) * (-1 if sign == "−" else 1) for sign, number in terms)
+        assert f"= {total} short" in line["why"] and total <= line["quantity"] < total + line["pack_size"]
+        assert re.search(r"expected \(\d+ to \d+\)", line["why"])
+    assert "5 days lead time" in order.evidence[0] and "of margin is lost" in order.waiting_costs
+    chart = order.charts[0]
+    assert chart.sold[-1] in (35, 70) and chart.low[0] <= chart.expected[0] <= chart.high[0] and chart.stock[-1] == 0
+
+
+def test_what_is_on_order_is_not_ordered_again(shop):
+    shop.load("sku,pack_size,min_order_qty\nMUG,1,1\n")
+    shop.add_event()
+    first = shop.reach("purchase_order")
+    needed = by_sku(first.lines)["MUG"]["quantity"]
+    shop.approve(order_actions.draft_order(shop.app, shop.who, {"MUG": "50"}).id)
+    refreshed = shop.draft_again(first.id)
+    assert (by_sku(refreshed.lines)["MUG"]["quantity"], by_sku(refreshed.lines)["MUG"]["on_order"]) == (needed - 50, 50)
+    shop.approve(refreshed.id)
+    shop.move_event("2027-11-26", "2027-11-28")
+    assert shop.inbox() == []
+
+
+def test_a_higher_margin_is_stocked_deeper(empty_shop):
+    chance = random.Random(1)
+    empty_shop.load(SUPPLIERS, "sku,price,cost,on_hand,supplier\nFAT,50,5,200,Potter\nTHIN,5.6,5,200,Potter\n")
+    history(
+        empty_shop,
+        ((ago(n), sku, units) for n in range(-20, 90) for units in [chance.randint(0, 20)] for sku in ("FAT", "THIN")),
+    )
+    empty_shop.add_event(discount="0")
+    lines = by_sku(empty_shop.reach("purchase_order").lines)
+    assert lines["FAT"]["quantity"] > lines["THIN"]["quantity"] + 20
+
+
+def test_the_top_up_is_what_sells_soonest_and_meets_the_minimum(shop):
+    shop.load("supplier,min_order_value\nPotter,2400\n", "sku,supplier\nRUG,Potter\n")
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    (top_up,) = order.suggestions
+    topped = shop.edit(order.id, **top_up.edits)
+    assert 2400 <= topped.worth < 2470 and topped.warnings == topped.suggestions == []
+    assert set(by_sku(topped.lines)) == {"MUG", "JUG"}
+
+
+def test_a_cash_cap_keeps_the_lines_with_most_margin_for_the_cash_and_prices_what_it_cut(shop):
+    shop.load("sku,cost\nJUG,30\n")
+    shop.set(cash_cap=1000)
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    lines = by_sku(order.lines)
+    assert (
+        1000 - 6 * 30 < order.worth <= 1000
+        and lines["MUG"]["flag"] is None
+        and lines["JUG"]["flag"].startswith("Cut from")
+    )
+    assert re.search(r"cash cap.*loses about \$[1-9]", by_sku(order.left_out)["JUG"]["why"])
+
+
+def test_a_rejection_with_a_budget_or_a_product_to_skip_brings_a_draft_that_keeps_to_both(shop):
+    shop.add_event()
+    second = shop.show(shop.reject(shop.reach("purchase_order").id, "Too much. No more than $900 please").successor)
+    third = shop.show(shop.reject(second.id, skip="mugs").successor)
+    assert second.worth <= 900 and third.worth <= 900 and set(by_sku(third.lines)) == {"JUG"}
+    assert "no more than $900.00; without mugs" in third.evidence[0]
+
+
+def test_demand_for_a_gift_box_orders_its_parts_and_not_boxes(shop):
+    shop.load(
+        "sku,price,supplier,contains,tags,on_hand\nBOX,60,Potter,MUG x 2; TEA,boxes,0\n",
+        steady_sales({"BOX": 5}, ago(90), ago(-60)),
+    )
+    shop.add_event(tag="boxes", discount="0")
+    order = shop.reach("purchase_order")
+    (mugs,) = order.lines
+    assert (
+        mugs["sku"] == "MUG"
+        and "Sells 20.0 a day, bundles included" in mugs["why"]
+        and mugs["in_stock"] == 230 - 7 * 20
+    )
+    assert "parts are ordered" in by_sku(order.left_out)["BOX"]["why"]
+    assert 90 <= forecast(shop, "2027-11-12", "2027-11-21")["MUG"].expected <= 110
+
+
+def test_a_box_is_discounted_only_while_its_parts_cover_it(shop):
+    shop.load(
+        "sku,price,contains\nBOX,60,2 x MUG\nSET,40,TEA x 3\n", steady_sales({"BOX": 5, "SET": 1}, ago(90), ago(-60))
+    )
+    shop.add_event()
+    shop.reject(shop.reach("purchase_order").id)
+    prices = shop.reach("price_change")
+    assert (
+        "from Potter was rejected" in by_sku(prices.left_out)["BOX"]["why"]
+        and "Costs $6.00" in by_sku(prices.lines)["SET"]["why"]
+    )
+
+
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_spare_stock_elsewhere_is_proposed_as_a_transfer_before_any_purchase(shop, verdict):
+    shop.set(main_location="Shop")
+    shop.load("sku,location,on_hand,keep\nMUG,shop,230,\nMUG,Warehouse,1000,\nJUG,Warehouse,30,20\n")
+    shop.add_event()
+    transfer = shop.reach("transfer")
+    assert [each.kind for each in shop.inbox()] == ["transfer"] and by_sku(transfer.lines)["JUG"]["quantity"] == 10
+    getattr(shop, verdict)(transfer.id)
+    order = shop.show(shop.inbox("purchase_order")[0].id)
+    assert set(by_sku(order.lines)) == ({"JUG"} if verdict == "approve" else {"JUG", "MUG"})
+
+
+def test_a_new_product_borrows_from_its_category_and_the_rest_are_listed_with_their_reason(shop):
+    shop.load(
+        "sku,title,price,cost,on_hand,supplier,tags,status\nNEW,Bowl,20,5,0,Potter,kitchen,\nODD,Odd,20,5,0,Potter,,\n"
+        "OLD,Old,20,5,0,Potter,kitchen,discontinued\nPOST,Postage,5,1,0,Potter,,\nLONE,Lone,20,5,0,,kitchen,\n",
+        steady_sales({"OLD": 7, "POST": 30, "LONE": 7}, ago(90), ago(-60)),
+    )
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    assert 'from the category "kitchen"' in by_sku(order.lines)["NEW"]["why"] and set(by_sku(order.lines)) == {
+        "MUG",
+        "JUG",
+        "NEW",
+    }
+    reasons = {sku: line["why"] for sku, line in by_sku(order.left_out).items()}
+    assert "no sales history" in reasons["ODD"] and "discontinued" in reasons["OLD"] and "postage" in reasons["POST"]
+    assert "LONE" in " ".join(each.text for each in shop.audit("left_out"))
+
+
+def test_a_product_that_has_long_stopped_selling_is_ordered_only_if_the_merchant_confirms_it(shop):
+    shop.load(
+        "sku,price,cost,on_hand,supplier\nFAD,20,5,0,Potter\n",
+        steady_sales({"FAD": 20}, ago(420), ago(200)),
+        steady_sales(DAILY, ago(420), ago(91)),
+    )
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    assert "not sold for over 180 days" in by_sku(order.left_out)["FAD"]["why"]
+    confirmed = shop.edit(order.id, FAD="100")
+    assert by_sku(confirmed.lines)["FAD"]["quantity"] == 100 and "FAD" not in by_sku(confirmed.left_out)
+    with pytest.raises(Refusal, match="does not come from Potter"):
+        shop.edit(confirmed.id, TEA="5")
+
+
+def test_the_everyday_restock_keeps_the_shelves_full_with_no_event(shop):
+    shop.set(restock_weeks=1)
+    for offset in range(1, 50):
+        shop.approve_until(str(ago(-offset)))
+        assert 0 < int(shop.product("MUG")["on_hand"]) < 260
+    drafted = [each.at for each in shop.audit("proposed")]
+    assert len(drafted) >= 4 and {at.weekday() for at in drafted} == {0}
+    assert {row["sku"] for row in shop.export("purchase-orders")} == {"MUG", "JUG"}
+
+
+def test_the_everyday_restock_never_buys_what_an_events_order_covers(shop):
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    shop.set(restock_weeks=1)
+    shop.advance_to("2027-11-15T12:00")
+    assert [each.id for each in shop.inbox()] == [order.id]
+    shop.approve_until("2027-11-28")
+    assert len(shop.orders()) == 1
+
+
+def test_the_everyday_restock_buys_only_up_to_an_events_own_order(shop):
+    shop.load("sku,on_hand,pack_size,min_order_qty\nMUG,0,1,1\n")
+    shop.set(restock_weeks=1)
+    shop.add_event()
+    everyday = shop.reach("purchase_order")
+    # Monday's order comes on the 13th, and the event's on the 17th.
+    assert everyday.event is None and 40 <= by_sku(everyday.lines)["MUG"]["quantity"] <= 60

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 
 from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Supplier
-from tminus.domain.pricing import Floors, cap_in
+from tminus.domain.orders import order_quantity
+from tminus.domain.prices import Floors
 from tminus.domain.reconcile import Label, Offer, reconcile
 from tminus.domain.refusal import Refusal
-from tminus.domain.restock import order_quantity
 from tminus.domain.settings import StoreSettings
 from tminus.domain.store import Store
 from tminus.domain.timetable import Timetable, arrival
+from tminus.domain.wishes import wishes_in
 
 prices = st.decimals("0.01", "999.99", places=2)
 zones = st.sampled_from(["Europe/London", "America/Santiago", "Asia/Kolkata", "Pacific/Auckland"])
@@ -55,7 +56,9 @@ def test_any_run_of_sales_shows_the_deepest_and_ends_where_it_began(compare_at, 
     regular = Label(Decimal(100), compare_at)
     live, markdown = regular, None
     for afters in [*moments, []]:
-        result = reconcile(live, markdown, [Offer(after, Decimal(100), Decimal(after)) for after in afters])
+        result = reconcile(
+            live, markdown, [Offer(after, Decimal(100), Decimal(after), Decimal(100)) for after in afters]
+        )
         live, markdown = result.label, result.markdown
         assert live.price == min(afters, default=100) and result.leaves == []
     assert (live, markdown) == (regular, None)
@@ -97,7 +100,7 @@ def test_no_deadline_lies_in_the_past_or_after_the_event(first, zone, seconds_le
     ],
 )
 def test_a_reason_caps_the_discount_only_when_it_says_so(reason, cap):
-    assert cap_in(reason) == (cap and Decimal(cap))
+    assert wishes_in(reason).max_discount == (cap and Decimal(cap))
 
 
 @pytest.mark.parametrize(

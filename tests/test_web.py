@@ -135,11 +135,11 @@ def test_answers_match_the_published_description(web, shop, api):
     waiting = shop.reach("campaign")
     described = TestClient(web).get("/openapi.json").json()
     ids = {"proposal_id": waiting.id, "event_id": shop.event, "message_id": shop.chain().messages[0].id}
-    checked = 0
+    checked, ids["number"], window = 0, "PO-0001", {"start": "2027-12-01", "end": "2027-12-28"}
     for path, methods in described["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})
         if schema := content.get("application/json", {}).get("schema"):
-            answer = api.get(path.removeprefix("/api").format(**ids)).raise_for_status().json()
+            answer = api.get(path.removeprefix("/api").format(**ids), params=window).raise_for_status().json()
             Draft202012Validator({**schema, "components": described["components"]}).validate(answer)
             checked += 1
     assert checked >= 9

@@ -18,6 +18,7 @@ class Config(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("tminus"))
     database_url: SecretStr | None = None
     smtp_url: SmtpUrl | None = Field(default=None, repr=False)
+    model: str | None = None
     public_url: AnyHttpUrl | None = None
 
     @property

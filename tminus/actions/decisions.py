@@ -1,8 +1,7 @@
-"""Approving, rejecting, editing and drafting again."""
+"""Approving, rejecting, editing, drafting again and undoing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import App
@@ -10,10 +9,13 @@ from tminus.db import audit, proposals
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock
 from tminus.domain import words
-from tminus.domain.proposal import Decision, Status
+from tminus.domain.proposal import PLANNED_KINDS, Decision, Draft, Status, Verdict
 from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.wishes import Wishes, wishes_in
+from tminus.graphs.deadlines import fresh_deadline
 from tminus.graphs.redraft import redraft
-from tminus.graphs.resume import resume
+from tminus.graphs.resume import resume, start_write
+from tminus.tools.pinned import WRITE_TOOLS
 
 LONGEST_REASON = 2000
 
@@ -21,7 +23,7 @@ LONGEST_REASON = 2000
 @dataclass(frozen=True)
 class Decided:
     id: str
-    """After an edit or a new draft, the proposal that now waits."""
+    """After an edit, a new draft or an undo, the proposal that now waits."""
     status: Status
     outcome: str
     successor: str | None = None
@@ -32,34 +34,66 @@ def decide(
     app: App,
     who: Visitor,
     proposal_id: str,
-    verdict: Literal["approve", "reject", "edit"],
+    verdict: Verdict,
     reason: str = "",
     edits: Mapping[str, str] | None = None,
+    wishes: Wishes | None = None,
 ) -> Decided:
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason may have {LONGEST_REASON:,} characters at most.")
-    typed = {words.plain(name): words.plain(value) for name, value in (edits or {}).items()}
+    reason = words.one_line(reason)
     decision = Decision(
-        proposal_id=proposal_id, verdict=verdict, by=who.person, reason=words.one_line(reason), edits=typed
+        proposal_id=proposal_id,
+        verdict=verdict,
+        by=who.person,
+        reason=reason,
+        wishes=wishes_in(reason).then(wishes or Wishes()),
+        edits={words.plain(name): words.plain(value) for name, value in (edits or {}).items()},
     )
     with app.db.write(who.store_id) as tx:
         resume(tx, proposals.get(tx, proposal_id).run_id, decision)
     catch_up(app, who.store_id)
+    decided = outcome_of(app, who, proposal_id)
+    if decided.status == "replaced" and decided.successor:
+        what = "Your edit is a new proposal" if verdict == "edit" else "It is drafted again from today's figures"
+        return Decided(decided.successor, "open", f"{what}, and waits for your approval.")
+    if verdict == "reject" and (reason or decision.wishes != Wishes()):
+        follows = "A new draft follows it." if decided.successor else "No new draft follows."
+        return replace(decided, outcome=f"{decided.outcome} {follows}")
+    return decided
+
+
+def outcome_of(app: App, who: Visitor, proposal_id: str) -> Decided:
     with app.db.read(who.store_id) as tx:
         proposal, history = proposals.get(tx, proposal_id), audit.of_proposal(tx, proposal_id)
-    successor = proposal.replaced_by
-    if verdict == "edit" and successor:
-        return Decided(successor, "open", "Your edit is a new proposal, which waits for your approval.")
-    outcome = [entry.text for entry in history if entry.action in ("applied", "outdated", "rejected", "skipped")]
-    if verdict == "reject" and decision.reason:
-        outcome.append("A new draft follows it." if successor else "The chain goes on without a new draft.")
-    return Decided(proposal_id, proposal.status, " ".join(outcome), successor)
+    told = [entry.text for entry in history if entry.action in ("applied", "outdated", "rejected", "skipped")]
+    return Decided(proposal_id, proposal.status, " ".join(told), proposal.replaced_by)
 
 
 def draft_again(app: App, who: Visitor, proposal_id: str) -> Decided:
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         old = proposals.get(tx, proposal_id)
-        if old.status not in ("expired", "rejected") or old.event_id is None:
-            raise Conflict(f"Proposal {old.id} is {old.status}. Only an expired or rejected one can be drafted again.")
-        return Decided(redraft(tx, old, who.person), "open", "Drafted again from today's figures.")
+        if old.kind not in PLANNED_KINDS:
+            raise Refusal("Only an order, a price change or a campaign can be drafted again.")
+        if old.status == "withdrawn" or (old.status == "approved" and not proposals.undoing(tx, old.id)):
+            raise Conflict(f"Proposal {old.id} is {old.status}, so it cannot be drafted again.")
+        if old.status != "open":
+            return Decided(redraft(tx, old, who.person), "open", "Drafted again from today's figures.")
+    return decide(app, who, proposal_id, "refresh")
+
+
+def undo(app: App, who: Visitor, proposal_id: str) -> Decided:
+    """The inverse is a proposal of its own, which waits like any other."""
+    with app.db.write(who.store_id) as tx:
+        tx.lock(Lock.WRITES)
+        old = proposals.get(tx, proposal_id)
+        if not any(entry.action == "applied" for entry in audit.of_proposal(tx, old.id)):
+            raise Conflict(f"Proposal {old.id} wrote nothing, so there is nothing to undo.")
+        if earlier := proposals.undoing(tx, old.id):
+            raise Conflict(f"Proposal {earlier} undoes it already.")
+        tool = WRITE_TOOLS[old.kind]
+        inverse, change = tool.inverse(tx, old, tool.change(tx, old))
+        deadline = fresh_deadline(tx, old.event_id)
+        undoing = start_write(tx, inverse, Draft(change), deadline, old.event_id, by=who.person, undoes=old.id)
+    return Decided(undoing, "open", "The undoing is a proposal of its own, and waits for your approval.")

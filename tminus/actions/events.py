@@ -1,29 +1,36 @@
-"""Adding, moving and cancelling events. A person's own form is the proposal and its approval in one."""
+"""Adding, moving and cancelling events."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from tminus.actions.catch_up import catch_up
+from tminus.actions.forms import write_now
 from tminus.app import App
-from tminus.db import events, proposals
+from tminus.db import events
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
 from tminus.domain import words
 from tminus.domain.calendar import Event, read_discount
-from tminus.domain.proposal import Decision, Draft
 from tminus.domain.refusal import Conflict
 from tminus.domain.store import read_day
-from tminus.domain.timetable import DAY
-from tminus.graphs.resume import resume, start_write
 from tminus.tools.event import EventChange, SetEvent
 
 
-def add_event(app: App, who: Visitor, name: str, start: str, end: str, discount: str | None, tag: str | None) -> Event:
+def add_event(
+    app: App,
+    who: Visitor,
+    name: str,
+    start: str,
+    end: str,
+    discount: str | None,
+    tag: str | None,
+    reminder: bool = False,
+) -> Event:
     def new(tx: Tx) -> Event:
         first, last = read_day(start, "The first day"), read_day(end, "The last day")
         event = _with_offer(
-            Event(new_id("e"), words.one_line(name), first, last, tx.store.settings.usual_discount),
+            Event(new_id("e"), words.one_line(name), first, last, tx.store.settings.usual_discount, reminder=reminder),
             discount,
             tag,
         )
@@ -73,9 +80,7 @@ def _set(app: App, who: Visitor, wanted: Callable[[Tx], Event]) -> Event:
         tx.lock(Lock.WRITES)
         event = wanted(tx)
         if event != events.find(tx, event.id):
-            proposal_id = start_write(tx, SetEvent(), Draft(EventChange(event=event)), tx.now + DAY, by=who.person)
-            approval = Decision(proposal_id=proposal_id, verdict="approve", by=who.person)
-            resume(tx, proposals.get(tx, proposal_id).run_id, approval)
+            write_now(tx, who, SetEvent(), EventChange(event=event))
         event = events.get(tx, event.id)
     catch_up(app, who.store_id)
     return event

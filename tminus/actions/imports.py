@@ -15,13 +15,14 @@ from tminus.connectors.files.cells import read_cells
 from tminus.connectors.files.dates import DateOrder
 from tminus.connectors.files.layouts import Kind
 from tminus.connectors.files.table import read_table
-from tminus.db import audit, events, imports, runs, sales
+from tminus.db import audit, events, gaps, imports, product_history, runs, sales
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
 from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import Refusal
+from tminus.domain.timetable import next_restock
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ _WRITERS = {
     "sales": imports.sales,
     "customers": imports.customers,
     "products": imports.products,
+    "stock": imports.stock,
 }
 
 
@@ -97,8 +99,12 @@ def import_files(
         for report in reports:
             audit.record(tx, "imported", f"Imported {report}", actor=who.person)
         sales.recheck_running(tx)
+        product_history.record(tx)
         runs.wake_all(tx)
-        missing = imports.gaps(tx)
+        runs.create(
+            tx, runs.Run(runs.RESTOCK, runs.RESTOCK, None, step="restock", due_at=next_restock(tx.now, tx.store))
+        )
+        missing = gaps.gaps(tx)
     catch_up(app, who.store_id)
     return ImportReport(reports, missing)
 
@@ -114,7 +120,7 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def _write(tx: Tx, read: _Read) -> FileReport:
-    if read.kind == "products":
+    if read.kind in ("products", "stock"):
         tx.lock(Lock.WRITES)
     with _blaming(read.path):
         written = _WRITERS[read.kind](tx, read.frame) if len(read.frame) else imports.Written(0, 0)
@@ -129,7 +135,7 @@ def _about_sales(tx: Tx, frame: pl.DataFrame) -> list[str]:
         fate = "They play out as the clock passes them." if tx.store.rehearsal else "Plans ignore them until then."
         notes.append(f"Dated after the store's today: {words.count(ahead, 'row')}. {fate}")
     by_sku = frame["sku_key"].value_counts().sort("count", "sku_key", descending=True)
-    unknown = by_sku.filter(~pl.col("sku_key").is_in(imports.known_skus(tx)))["sku_key"].to_list()
+    unknown = by_sku.filter(~pl.col("sku_key").is_in(gaps.known_skus(tx)))["sku_key"].to_list()
     if unknown:
         notes.append(
             f"Kept, though no product has them yet: {words.count(len(unknown), 'SKU')} ({words.some(unknown)})."

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tminus.cli.decisions import inbox_lines
+from tminus.cli.decisions import inbox_lines, report
 from tminus.cli.session import Session, session, table
 
 cli = typer.Typer()
@@ -26,12 +26,13 @@ def add(
     end: Annotated[str, typer.Option(metavar="DATE", help="The last day.")],
     discount: Discount = None,
     tag: Tag = None,
+    reminder: Annotated[bool, typer.Option("--reminder", help="Also draft a mail for the last day.")] = False,
 ) -> None:
     """Add an event, and start its chain."""
     from tminus.actions.events import add_event
 
     own = session(context)
-    _show_chain(own, add_event(own.app, own.who, name, start, end, discount, tag).id)
+    _show_chain(own, add_event(own.app, own.who, name, start, end, discount, tag, reminder).id)
 
 
 @event.command()
@@ -66,6 +67,62 @@ def cancel(context: typer.Context, event_id: EventId) -> None:
     _show_chain(own, cancel_event(own.app, own.who, event_id).id)
 
 
+@event.command("end-sale")
+def end_sale(context: typer.Context, event_id: EventId) -> None:
+    """Bring the prices back now, and withdraw the mail that has not gone out."""
+    from tminus.actions import sales
+
+    own = session(context)
+    report(own, sales.end_sale(own.app, own.who, event_id))
+
+
+@event.command()
+def code(context: typer.Context, event_id: EventId, code: str, percent: Annotated[str, typer.Option()]) -> None:
+    """Give an event a discount code, which stacks on its sale prices."""
+    from tminus.actions import sales
+
+    own = session(context)
+    report(own, sales.set_code(own.app, own.who, event_id, code, percent))
+
+
+@event.command()
+def remind(context: typer.Context, event_id: EventId) -> None:
+    """Draft a last-day reminder to follow the approved mail."""
+    from tminus.actions import sales
+
+    own = session(context)
+    report(own, sales.draft_reminder(own.app, own.who, event_id))
+
+
+@event.command()
+def suggest(context: typer.Context) -> None:
+    """List the retail events of the store's country in the coming year."""
+    from tminus.domain.occasions import occasions
+
+    own = session(context)
+    with own.read() as tx:
+        found = occasions(tx.store.country, tx.today)
+    own.show(found, *table(("Start", "End", "Name"), ((each.first_day, each.last_day, each.name) for each in found)))
+
+
+@cli.command()
+def rehearse(context: typer.Context, event: Annotated[str, typer.Argument(help="Its id or name.")]) -> None:
+    """Play an event through on a copy of the store, approving all and sending nothing."""
+    from tminus.actions import rehearsals
+    from tminus.db import events
+
+    own = session(context)
+    with own.read() as tx:
+        named = (each.id for each in events.planned(tx, tx.today) if each.name.casefold() == event.casefold())
+        event_id = next(named, event)
+    with own.progress("Rehearsing") as progress:
+        played = rehearsals.rehearse(own.app, own.who, event_id, progress)
+    own.store_id = played.store_id
+    _show_chain(
+        own, played.event_id, f'This was a copy, and nothing was sent. To look closer, add --store "{played.store}".'
+    )
+
+
 @event.command("show")
 def show_event(context: typer.Context, event_id: EventId) -> None:
     """Show an event's timeline."""
@@ -84,7 +141,7 @@ def list_events(context: typer.Context) -> None:
     own.show(found, *table(("Id", "Status", "Dates", "Name"), rows))
 
 
-def _show_chain(own: Session, event_id: str) -> None:
+def _show_chain(own: Session, event_id: str, *after: str) -> None:
     from tminus.tools.views import get_chain
 
     with own.read() as tx:
@@ -101,7 +158,7 @@ def _show_chain(own: Session, event_id: str) -> None:
     lines += [f"{each.what} failed: {each.cause}" for each in chain.failing]
     if not tx.store.rehearsal and chain.event.status == "planned":
         lines.append("Steps run on time only while `tminus serve` or `tminus worker` is running.")
-    own.show({"id": event_id, **vars(chain)}, *lines)
+    own.show({"id": event_id, "store": tx.store.name, **vars(chain)}, *lines, *after)
 
 
 @clock.command()

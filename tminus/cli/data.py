@@ -1,6 +1,7 @@
 """Commands for a store and its data."""
 
 import sys
+from base64 import b64encode
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -27,7 +28,7 @@ def init(
 
     own = session(context)
     own.store_id = create_store(own.app, name, currency, timezone, rehearsal)
-    what = "as a rehearsal, in which nothing leaves this machine" if rehearsal else "on the real clock"
+    what = "as a rehearsal, in which nothing is sent" if rehearsal else "on the real clock"
     own.show({"name": own.store.name}, f"Created {own.store.name}, {what}.", "Next: tminus import FILE…")
 
 
@@ -37,7 +38,7 @@ def import_(
     files: list[Path],
     dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2027.")] = None,
 ) -> None:
-    """Import products, sales, suppliers, customers or an .ics calendar."""
+    """Import products, stock, sales, suppliers, customers or an .ics calendar."""
     from tminus.actions.imports import import_files
 
     own = session(context)
@@ -116,6 +117,6 @@ def artifact(context: typer.Context, artifact_id: Annotated[int, typer.Argument(
     own = session(context)
     name, content = read_artifact(own.app, own.store_id, artifact_id)
     if own.as_json:
-        own.show({"name": name, "content": content.decode()})
+        own.show({"name": name, "base64": b64encode(content).decode()})
     else:
         sys.stdout.buffer.write(content)

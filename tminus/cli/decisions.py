@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -14,8 +13,7 @@ from tminus.domain.refusal import Refusal
 if TYPE_CHECKING:
     from tminus.actions.decisions import Decided
     from tminus.db.database import Tx
-    from tminus.domain.store import Store
-    from tminus.tools.views import ProposalView
+    from tminus.domain.wishes import Wishes
 
 cli = typer.Typer()
 
@@ -29,7 +27,13 @@ def inbox_lines(tx: Tx) -> list[str]:
 
     show = tx.store.currency.show
     rows = [
-        (each.id, tx.store.show_time(each.decide_by), each.event, each.worth and show(each.worth), each.title)
+        (
+            each.id,
+            tx.store.show_time(each.decide_by),
+            each.event or "everyday",
+            each.worth and show(each.worth),
+            each.title,
+        )
         for each in proposals.inbox(tx)
     ]
     lines = table(("Id", "Decide by", "Event", "Worth", "Proposal"), rows) if rows else ["Nothing waits for you."]
@@ -53,69 +57,40 @@ def show(
     everything: Annotated[bool, typer.Option("--all", help="Every line.")] = False,
 ) -> None:
     """Show a proposal with its evidence."""
+    from tminus.cli.describe import describe
     from tminus.tools.views import get_proposal
 
     own = session(context)
     with own.read() as tx:
         view = get_proposal(tx, proposal_id, most=None if everything or own.as_json else _FOLDED_AFTER)
-    own.show(view, *([] if own.as_json else _describe(view, tx.store)))
-
-
-def _describe(view: ProposalView, store: Store) -> list[str]:
-    def money(amount: str | Decimal) -> str:
-        return store.currency.show(Decimal(amount))
-
-    state = f"decide by {store.show_time(view.decide_by)}" if view.status == "open" else view.status
-    lines = [f"{view.title} ({view.event or view.kind}): {state}", view.summary]
-    lines += [f"{money(view.worth)} {view.worth_label}"] if view.worth else []
-    lines += [text for text in (view.waiting_costs, view.cannot_be_undone, view.terms.get("message")) if text]
-    lines += ["", *(f"! {text}" for text in view.warnings), *(f"- {text}" for text in view.evidence), ""]
-    ordering = view.kind == "purchase_order"
-    rows = [
-        (
-            each["sku"],
-            each["title"][:32],
-            *(
-                (each["quantity"], money(each["unit_cost"]))
-                if ordering
-                else (money(each["before"]), money(each["after"]))
-            ),
-            f"{each['flag']}! {each['why']}" if each["flag"] else each["why"],
-        )
-        for each in view.lines
-    ]
-    if rows:
-        lines += table(("SKU", "Product", *(("Order", "Cost") if ordering else ("Before", "After")), "Why"), rows)
-    if view.left_out:
-        lines += [
-            "",
-            *table(
-                ("Left out", "Product", "Why"),
-                ((each["sku"], each["title"][:32], each["why"]) for each in view.left_out),
-            ),
-        ]
-    if folded := view.line_count + view.left_out_count - len(view.lines) - len(view.left_out):
-        lines.append(f"{folded:,} more rows: add --all.")
-    return [*lines, "", *(f"{store.show_time(each.at)}, {each.actor}: {each.text}" for each in view.history)]
+    own.show(view, *([] if own.as_json else describe(view, tx.store)))
 
 
 @cli.command()
 def approve(context: typer.Context, ids: Ids) -> None:
     """Approve proposals, exactly as shown."""
-    _decide_each(session(context), ids, "approve", "")
+    _decide_each(session(context), ids, "approve")
 
 
 @cli.command()
 def reject(
     context: typer.Context,
     ids: Ids,
-    reason: Annotated[str, typer.Option(help='For prices, "no more than 15%" brings a new draft.')] = "",
+    reason: Annotated[str, typer.Option(help='One such as "no more than 15%" brings a new draft.')] = "",
+    max_discount: Annotated[str, typer.Option(metavar="PERCENT", help="Draft the prices again within this.")] = "",
+    budget: Annotated[str, typer.Option(metavar="AMOUNT", help="Draft the order again within this.")] = "",
+    skip: Annotated[str, typer.Option(metavar="SKU,TAG…", help="Draft it again without these.")] = "",
+    audience: Annotated[str, typer.Option(help="Draft the mail again for all, recent, lapsed or tag:NAME.")] = "",
 ) -> None:
-    """Reject proposals. The chain goes on without them."""
-    _decide_each(session(context), ids, "reject", reason)
+    """Reject proposals. The chain goes on without them, unless you ask for a new draft."""
+    from tminus.domain.wishes import typed_wishes
+
+    _decide_each(session(context), ids, "reject", reason, typed_wishes(max_discount, budget, skip, audience))
 
 
-def _decide_each(own: Session, ids: list[str], verdict: Literal["approve", "reject"], reason: str) -> None:
+def _decide_each(
+    own: Session, ids: list[str], verdict: Literal["approve", "reject"], reason: str = "", wishes: Wishes | None = None
+) -> None:
     from tminus.actions.decisions import decide
     from tminus.db import proposals
 
@@ -126,13 +101,17 @@ def _decide_each(own: Session, ids: list[str], verdict: Literal["approve", "reje
     for proposal_id in dict.fromkeys(ids):
         try:
             with own.progress(f"Deciding {proposal_id}"):
-                decided.append(decide(own.app, own.who, proposal_id, verdict, reason))
+                decided.append(decide(own.app, own.who, proposal_id, verdict, reason, wishes=wishes))
         except Refusal as refusal:
             refusals.append(str(refusal) if proposal_id in str(refusal) else f"{proposal_id}: {refusal}")
     if decided:
         own.show(decided, *map(_outcome, decided))
     if refusals:
         sys.exit("\n".join(refusals))
+
+
+def report(own: Session, decided: Decided) -> None:
+    own.show(decided, _outcome(decided))
 
 
 def _outcome(decided: Decided) -> str:
@@ -145,28 +124,52 @@ def edit(
     context: typer.Context,
     proposal_id: Id,
     changes: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
-            "--set", metavar="SKU=VALUE", help="A quantity, a price or drop. For a mail: subject=…, message=…"
+            "--set", metavar="SKU=VALUE", help="A quantity, a price or drop. A mail has subject, message, audience."
         ),
-    ],
+    ] = None,
+    take: Annotated[
+        bool, typer.Option("--take-suggestion", help="The top-up or the deeper cuts that it offers.")
+    ] = False,
 ) -> None:
-    """Change a proposal's lines. That makes a new proposal, which still needs approving."""
+    """Change a proposal. That makes a new one, which still needs approving."""
     from tminus.actions.decisions import decide
+    from tminus.db import proposals
 
-    own = session(context)
-    decided = decide(own.app, own.who, proposal_id, "edit", edits=pairs(changes, "MUG-01=96"))
-    own.show(decided, _outcome(decided))
+    own, edits = session(context), dict[str, str]()
+    with own.read() as tx:
+        for suggestion in proposals.get(tx, proposal_id).evidence.suggestions if take else ():
+            edits |= suggestion.edits
+    report(own, decide(own.app, own.who, proposal_id, "edit", edits=edits | pairs(changes or (), "MUG-01=96")))
 
 
 @cli.command()
 def redraft(context: typer.Context, proposal_id: Id) -> None:
-    """Draft an expired or rejected proposal again."""
+    """Draft a proposal again from today's figures: one that waits, has expired, or was rejected or undone."""
     from tminus.actions.decisions import draft_again
 
     own = session(context)
-    decided = draft_again(own.app, own.who, proposal_id)
-    own.show(decided, _outcome(decided))
+    report(own, draft_again(own.app, own.who, proposal_id))
+
+
+@cli.command()
+def undo(context: typer.Context, proposal_id: Id) -> None:
+    """Propose the inverse of an approved proposal."""
+    from tminus.actions import decisions
+
+    own = session(context)
+    report(own, decisions.undo(own.app, own.who, proposal_id))
+
+
+@cli.command("test-mail")
+def test_mail(context: typer.Context, proposal_id: Id) -> None:
+    """Send a campaign to owner_email alone."""
+    from tminus.actions.sales import send_test
+
+    own = session(context)
+    outcome = send_test(own.app, own.who, proposal_id)
+    own.show({"outcome": outcome}, outcome)
 
 
 @cli.command()

@@ -28,7 +28,7 @@ def demo(
     with own.progress("Setting up the demo shop"):
         store_id = open_demo(own.app)
     print(
-        "The demo shop is generated, and runs on a rehearsal clock: nothing leaves this machine.",
+        "The demo shop is generated, and runs on a rehearsal clock: nothing is sent.",
         file=sys.stderr,
     )
     serve(own.app, socket, [store_id], login_name(), browser)

@@ -2,6 +2,7 @@
 
 import smtplib
 import ssl
+from base64 import b64decode
 from contextlib import suppress
 from datetime import datetime
 from email import policy
@@ -32,8 +33,11 @@ def compose(letter: Letter, sender: Address, to: str, now: datetime, unsubscribe
     mail.set_content(letter.text.replace(UNSUBSCRIBE_LINK, link))
     if letter.html:
         mail.add_alternative(letter.html.replace(UNSUBSCRIBE_LINK, link), subtype="html")
-    for name, table in letter.attachments.items():
-        mail.add_attachment(table, subtype="csv", filename=name)
+    for name, content in sorted(letter.attachments.items(), reverse=True):
+        if name.endswith(".pdf"):
+            mail.add_attachment(b64decode(content), maintype="application", subtype="pdf", filename=name)
+        else:
+            mail.add_attachment(b64decode(content).decode(), subtype="csv", filename=name)
     return mail.as_bytes(policy=_POLICY)
 
 

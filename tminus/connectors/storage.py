@@ -13,5 +13,9 @@ class Storage:
     def put(self, key: str, content: bytes) -> None:
         obstore.put(LocalStore(self._folder, mkdir=True), key, content)
 
+    def delete_all(self, prefix: str) -> None:
+        store = LocalStore(self._folder, mkdir=True, automatic_cleanup=True)
+        obstore.delete(store, [each["path"] for each in obstore.list(store, prefix).collect()])
+
     def get(self, key: str) -> bytes:
         return bytes(obstore.get(LocalStore(self._folder, mkdir=True), key).bytes())

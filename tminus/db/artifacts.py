@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.ids import new_id
 from tminus.domain.refusal import NotFound
@@ -13,11 +14,27 @@ class Artifact:
     key: str
 
 
-def add(tx: Tx, event_id: str, step: str, name: str, content: str) -> None:
-    key = f"{tx.store.id}/{event_id}/{step}/{new_id('')}-{name}"
+def add(tx: Tx, about: About, name: str, content: str | bytes) -> None:
+    step = about.step or "stock"
+    key = f"{tx.store.id}/{about.event_id or 'everyday'}/{step}/{new_id('')}-{name}"
     tx.run(
-        "INSERT INTO artifacts (event_id, step, name, key, content, due_at) VALUES (%s, %s, %s, %s, %s, %s)",
-        [event_id, step, name, key, content.encode(), tx.now],
+        """INSERT INTO artifacts (event_id, proposal_id, step, name, key, content, due_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s)""",
+        [
+            about.event_id,
+            about.proposal_id,
+            step,
+            name,
+            key,
+            content.encode() if isinstance(content, str) else content,
+            tx.now,
+        ],
+    )
+
+
+def of_proposal(tx: Tx, proposal_id: str) -> list[Artifact]:
+    return tx.all(
+        Artifact, "SELECT id, step, name, key FROM artifacts WHERE proposal_id = %s ORDER BY id", [proposal_id]
     )
 
 

@@ -1,42 +1,74 @@
 from collections.abc import Collection
 
 from tminus.db.database import Tx
-from tminus.domain.catalogue import Product, Supplier
+from tminus.domain.catalogue import Part, Product, Supplier, name_key
+from tminus.domain.refusal import NotFound, Refusal, did_you_mean
 
 _PRODUCTS = """
-    SELECT p.id, p.sku, p.title, CASE WHEN p.price = m.written_price THEN m.regular_price ELSE p.price END,
-           p.price, p.cost, p.on_hand, p.counted_on, p.supplier_id, p.pack_size, p.min_order_qty
-    FROM products p LEFT JOIN markdowns m ON m.product_id = p.id
-    WHERE p.status = 'active'"""
-_HAS_TAG = "(%(tag)s::text IS NULL OR %(tag)s = ANY(p.tags))"
+    SELECT p.id, p.sku, p.title,
+           CASE WHEN p.price = m.written_price THEN m.regular_price ELSE p.price END,
+           CASE WHEN m.product_id IS NOT NULL AND p.compare_at_price IS NOT DISTINCT FROM m.written_compare_at
+                THEN m.regular_compare_at ELSE p.compare_at_price END,
+           p.price,
+           CASE WHEN s.currency <> %(currency)s AND p.supplier_cost IS NOT NULL
+                THEN greatest(round(p.supplier_cost * s.exchange_rate, 4), 0.0001)
+                ELSE coalesce(p.cost, p.supplier_cost) END,
+           p.on_hand, p.counted_on, p.supplier_id, p.supplier_sku, p.supplier_cost, p.pack_size, p.min_order_qty,
+           p.tags, p.status, p.type, p.added_on
+    FROM products p LEFT JOIN markdowns m ON m.product_id = p.id LEFT JOIN suppliers s ON s.id = p.supplier_id"""
+_SUPPLIERS = """SELECT id, name, email, lead_time_days, min_order_value,
+                       currency, exchange_rate, freight, free_freight_over
+                FROM suppliers s"""
 
 
-def products(tx: Tx, tag: str | None = None) -> list[Product]:
-    """Those on sale, by id."""
-    return [Product(*row) for row in tx.rows(f"{_PRODUCTS} AND {_HAS_TAG} ORDER BY p.id", {"tag": tag})]
+def _products(tx: Tx, where: str, **values: object) -> list[Product]:
+    sql = f"{_PRODUCTS} WHERE {where} ORDER BY p.id"
+    return [Product(*row) for row in tx.rows(sql, {"currency": tx.store.currency_code, **values})]
+
+
+def products(tx: Tx) -> list[Product]:
+    """All of them, whatever their status, by id."""
+    return _products(tx, "true")
 
 
 def by_id(tx: Tx, ids: Collection[int]) -> dict[int, Product]:
-    return {row[0]: Product(*row) for row in tx.rows(f"{_PRODUCTS} AND p.id = ANY(%s::bigint[])", [list(ids)])}
+    return {product.id: product for product in _products(tx, "p.id = ANY(%(ids)s::bigint[])", ids=list(ids))}
 
 
-def tagged(tx: Tx, tag: str | None) -> set[int]:
-    return set(tx.column(f"SELECT id FROM products p WHERE status = 'active' AND {_HAS_TAG}", {"tag": tag}))
+def named(tx: Tx, name: str) -> Product:
+    """By its SKU, or as `#id`."""
+    found = _products(tx, "p.sku_key = %(key)s", key=name_key(name))
+    if not found and name.startswith("#") and name[1:].isdecimal() and len(name) < 18:
+        found = list(by_id(tx, [int(name[1:])]).values())
+    if not found:
+        raise NotFound(f'No product has the SKU "{name}".{did_you_mean(name, tx.column("SELECT sku FROM products"))}')
+    if len(found) > 1:
+        choices = " or ".join(f"#{product.id} ({product.title})" for product in found)
+        raise Refusal(f'Several products have the SKU "{name}". Name one as {choices}.')
+    return found[0]
+
+
+def parts(tx: Tx) -> list[Part]:
+    return tx.all(Part, "SELECT bundle_id, product_id, quantity FROM bundle_parts ORDER BY 1, 2")
 
 
 def tags(tx: Tx) -> list[str]:
-    return tx.column("SELECT DISTINCT unnest(tags) FROM products WHERE status = 'active' ORDER BY 1")
+    return tx.column("SELECT DISTINCT unnest(tags) FROM products WHERE status <> 'archived' ORDER BY 1")
 
 
 def suppliers(tx: Tx, tag: str | None = None) -> list[Supplier]:
-    """Those who supply a product on sale."""
-    return tx.all(
-        Supplier,
-        f"""SELECT id, name, email, lead_time_days, min_order_value FROM suppliers s
-            WHERE (SELECT true FROM products p WHERE supplier_id = s.id AND status = 'active' AND {_HAS_TAG} LIMIT 1)
-            ORDER BY name""",
-        {"tag": tag},
-    )
+    """Those of any product, or of those with a tag and what their bundles hold."""
+    if tag is None:
+        supplies = "(SELECT true FROM products WHERE supplier_id = s.id LIMIT 1)"
+    else:
+        supplies = """id IN (SELECT coalesce(part.supplier_id, p.supplier_id)
+                             FROM products p LEFT JOIN bundle_parts b ON b.bundle_id = p.id
+                             LEFT JOIN products part ON part.id = b.product_id WHERE %(tag)s = ANY(p.tags))"""
+    return tx.all(Supplier, f"{_SUPPLIERS} WHERE {supplies} ORDER BY name", {"tag": tag})
+
+
+def supplier(tx: Tx, supplier_id: int) -> Supplier:
+    return tx.all(Supplier, f"{_SUPPLIERS} WHERE id = %s", [supplier_id])[0]
 
 
 def is_empty(tx: Tx) -> bool:

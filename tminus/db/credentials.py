@@ -47,5 +47,7 @@ def holder(db: Database, kind: Kind, secret: str, spend: bool = False) -> Visito
 
 
 def revoke_all(db: Database, store_id: int) -> int:
-    with db.write(store_id) as tx:
-        return tx.run("DELETE FROM credentials")
+    """Those of its rehearsal copy too, which holds the same data."""
+    with db.connection() as conn:
+        sql = "DELETE FROM credentials WHERE store_id IN (SELECT id FROM stores WHERE %s IN (id, copy_of))"
+        return conn.execute(sql, [store_id]).rowcount

@@ -29,6 +29,8 @@ class Lock(IntEnum):
     IMPORT = 2
     MAIL = 3
     CLOCK = 4
+    MODEL = 5
+    COPY = 6
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Database:
     def begin(self, conn: psycopg.Connection, store_id: int, read_only: bool = False) -> Iterator[Tx]:
         with conn.transaction():
             row = conn.execute(
-                """SELECT name, currency, timezone, rehearsal_now, settings,
+                """SELECT name, currency, timezone, rehearsal_now, settings, copy_of,
                           set_config('tminus.store', id::text, true), set_config('role', 'tminus_store', true),
                           set_config('transaction_read_only', %s, true)
                    FROM stores WHERE id = %s""",
@@ -138,8 +140,10 @@ class Database:
             ).fetchone()
             if row is None:
                 raise NotFound("That store does not exist.")
-            name, currency, timezone, rehearsal_now, settings = row[:5]
-            store = Store(store_id, name, currency, timezone, rehearsal_now is not None, StoreSettings(**settings))
+            name, currency, timezone, rehearsal_now, settings, copy_of = row[:6]
+            store = Store(
+                store_id, name, currency, timezone, rehearsal_now is not None, StoreSettings(**settings), copy_of
+            )
             yield Tx(conn, store, rehearsal_now or self.clock(), self._config, read_only)
 
     @contextmanager

@@ -4,7 +4,7 @@ from tminus.db.database import Tx
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import NotFound
 
-_EVENTS = "SELECT id, name, first_day, last_day, discount, tag, status, revision FROM events"
+_EVENTS = "SELECT id, name, first_day, last_day, discount, tag, status, reminder, revision FROM events"
 
 
 def find(tx: Tx, event_id: str) -> Event | None:
@@ -24,6 +24,10 @@ def between(tx: Tx, first: date, last: date = date.max, most: int | None = None)
         f"{_EVENTS} WHERE last_day >= %s AND first_day <= %s ORDER BY first_day, name LIMIT %s",
         [first, last, most],
     )
+
+
+def planned(tx: Tx, first: date, last: date = date.max) -> list[Event]:
+    return [event for event in between(tx, first, last) if event.status == "planned"]
 
 
 def coming(tx: Tx, most: int) -> list[Event]:
@@ -48,11 +52,12 @@ def from_calendar(tx: Tx, uid: str) -> Event | None:
 def save(tx: Tx, event: Event, calendar_uid: str | None = None) -> None:
     """A planned event is left due, for the calendar scan to find."""
     tx.run(
-        """INSERT INTO events (id, name, first_day, last_day, discount, tag, status, calendar_uid, due_at)
-           VALUES (%(id)s, %(name)s, %(first_day)s, %(last_day)s, %(discount)s, %(tag)s, %(status)s, %(uid)s, %(due)s)
+        """INSERT INTO events (id, name, first_day, last_day, discount, tag, status, reminder, calendar_uid, due_at)
+           VALUES (%(id)s, %(name)s, %(first_day)s, %(last_day)s, %(discount)s, %(tag)s, %(status)s, %(reminder)s,
+                   %(uid)s, %(due)s)
            ON CONFLICT (store_id, id) DO UPDATE
-           SET (name, first_day, last_day, discount, tag, status, due_at, revision) = (
+           SET (name, first_day, last_day, discount, tag, status, reminder, due_at, revision) = (
                excluded.name, excluded.first_day, excluded.last_day, excluded.discount, excluded.tag,
-               excluded.status, excluded.due_at, events.revision + 1)""",
+               excluded.status, excluded.reminder, excluded.due_at, events.revision + 1)""",
         {**vars(event), "uid": calendar_uid, "due": tx.now if event.status == "planned" else None},
     )

@@ -8,7 +8,10 @@ from tminus.db.orders import NUMBER
 QUERIES = {
     "products": """
         SELECT sku, title, price, compare_at_price, cost, on_hand, s.name AS supplier, pack_size, min_order_qty,
-               array_to_string(tags, ',') AS tags, status, external_id AS id
+               array_to_string(tags, ',') AS tags, status, type, supplier_sku, supplier_cost,
+               (SELECT string_agg(part.sku || ' x ' || quantity, '; ' ORDER BY part.id)
+                FROM bundle_parts b JOIN products part ON part.id = b.product_id WHERE bundle_id = p.id) AS contains,
+               external_id AS id
         FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id ORDER BY p.id""",
     "sales": """
         SELECT day AS date, coalesce(sku, sku_key) AS sku, quantity,
@@ -21,7 +24,8 @@ QUERIES = {
               FROM order_lines GROUP BY 1, 2) days
         LEFT JOIN sku_owners USING (sku_key) ORDER BY 1, sku_key""",
     "purchase-orders": f"""
-        SELECT {NUMBER} AS number, s.name AS supplier, o.status, p.sku, l.quantity, l.unit_cost, o.expected_on
+        SELECT {NUMBER} AS number, s.name AS supplier, o.status, p.sku, l.quantity, l.unit_cost,
+               l.received, o.expected_on, o.event_id AS event
         FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id
         JOIN purchase_order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id
         ORDER BY o.number, p.sku""",

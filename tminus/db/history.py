@@ -1,44 +1,119 @@
 """What was sold. Planners read it only here, and never past the store's today."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 
 import numpy as np
 
+from tminus.db import product_history
 from tminus.db.database import Tx
-from tminus.domain.forecast import History
+from tminus.domain.catalogue import Product
+from tminus.domain.demand import HISTORY_DAYS, History, PastEvent, period_of
 
-_PACKED = np.dtype([("product_id", ">i8"), ("column", ">i4"), ("units", ">i4"), ("in_stock", "?")])
-
-
-def covered(tx: Tx) -> tuple[date, date] | None:
-    """The first and last whole day that the data covers."""
-    first, last = tx.rows("SELECT min(day), max(day) FROM order_lines")[0]
-    return None if first is None or first >= tx.today else (first, min(last, tx.today - timedelta(1)))
+_PACKED = np.dtype([("product_id", ">i8"), ("day", ">i4"), ("units", ">i4"), ("price", ">f4"), ("in_stock", "?")])
+_DAYS_AT_ONCE = 200
 
 
-def load(tx: Tx, product_ids: Sequence[int], most_days: int) -> History:
-    """`product_ids` are in ascending order, and give the rows."""
-    first, last = covered(tx) or (tx.today, tx.today - timedelta(1))
-    first = max(first, last - timedelta(most_days - 1))
-    shape = (len(product_ids), (last - first).days + 1)
+def last_day(tx: Tx) -> date | None:
+    """The last whole day that the data covers."""
+    last = tx.value("SELECT max(last_day) FROM sales_spans WHERE first_day < %s", [tx.today])
+    return last and min(last, tx.today - timedelta(1))
+
+
+def load(tx: Tx, products: Sequence[Product]) -> History:
+    """`products` are in ascending order of id, and give the rows."""
+    ids = np.array([product.id for product in products], dtype=np.int64)
+    history = _empty(tx, products)
+    edges, (rows, columns) = history.edges(), history.units.shape
+    units, sold, takings = (np.zeros(rows * columns, np.float32) for _ in range(3))
+    in_stock = history.in_stock.reshape(-1)
+    for start in range(edges[0], edges[-1], _DAYS_AT_ONCE):
+        lines = _lines(tx, date.fromordinal(start), date.fromordinal(min(start + _DAYS_AT_ONCE, edges[-1])))
+        lines = lines[np.isin(lines["product_id"], ids)]
+        column = np.searchsorted(edges, start + np.arange(_DAYS_AT_ONCE), side="right") - 1
+        cells = np.searchsorted(ids, lines["product_id"]) * columns + column[lines["day"]]
+        quantity, price = lines["units"].astype(np.float32), lines["price"].astype(np.float32)
+        priced = np.maximum(quantity, 0) * (price > 0)
+        for total, values in ((units, quantity), (sold, priced), (takings, priced * price)):
+            np.add.at(total, cells, values)
+        in_stock[cells[~lines["in_stock"]]] = False
+    units = units.reshape(rows, columns)
+    _mark_stock_outs(tx, history, ids, units)
+    units[:, ~_covered(tx, edges)] = np.nan
+    paid = np.divide(takings, sold, out=np.full_like(sold, np.nan), where=sold > 0).reshape(rows, columns)
+    return replace(history, units=units, price=paid if sold.any() else None, events=_past_sales(tx, ids))
+
+
+def _empty(tx: Tx, products: Sequence[Product]) -> History:
+    """With a column for each whole day, week or month that has passed."""
+    last = last_day(tx) or tx.today
+    days = tx.column(
+        """SELECT day::date FROM generate_series(%s::date, %s::date, '1 day') day
+           WHERE (SELECT true FROM order_lines l WHERE l.day = day.day::date LIMIT 1)""",
+        [last - timedelta(HISTORY_DAYS), min(last, tx.today - timedelta(1))],
+    )
+    period, first = period_of(days), days[0] if days else tx.today
+    if period == "week":
+        first -= timedelta((first - days[len(days) // 2]).days % 7)
+    tags = {
+        tag: number for number, tag in enumerate(dict.fromkeys(product.tags[0] for product in products if product.tags))
+    }
+    category = np.array([tags[product.tags[0]] if product.tags else -1 for product in products], dtype=np.int64)
+    nothing = np.zeros((len(products), 0), np.float32)
+    history = History(
+        first.replace(day=1) if period == "month" else first, period, nothing, nothing > 0, None, category
+    )
+    reached = last if period == "day" else max(days, default=last)
+    columns = min(history.column_of(reached) + 1, history.column_of(tx.today)) if days else 0
+    shape = (len(products), columns)
+    return replace(history, units=np.zeros(shape, np.float32), in_stock=np.ones(shape, np.bool_))
+
+
+def _lines(tx: Tx, first: date, stop: date) -> np.ndarray:
     # One packed value rather than a Python object per line, which would take five times as long.
     cursor = tx.conn.execute(
         """SELECT string_agg(
                       int8send(product_id) || int4send(day - %(first)s) || int4send(quantity)
-                      || boolsend(in_stock IS NOT false), '')
-           FROM order_lines JOIN sku_owners USING (sku_key) WHERE day BETWEEN %(first)s AND %(last)s""",
-        {"first": first, "last": last},
+                      || float4send(coalesce(unit_price::real, 0)) || boolsend(in_stock IS NOT false), '')
+           FROM order_lines JOIN sku_owners USING (sku_key) WHERE day >= %(first)s AND day < %(stop)s""",
+        {"first": first, "stop": stop},
         binary=True,
     )
-    lines = np.frombuffer(cursor.fetchall()[0][0] or b"", _PACKED)
-    lines = lines[np.isin(lines["product_id"], product_ids)]
-    cells = np.searchsorted(product_ids, lines["product_id"]) * shape[1] + lines["column"]
-    units = np.bincount(cells, lines["units"], shape[0] * shape[1]).astype(np.float32)
-    in_stock = np.ones(len(units), dtype=np.bool_)
-    in_stock[cells[~lines["in_stock"]]] = False
-    return History(first, units.reshape(shape), in_stock.reshape(shape))
+    return np.frombuffer(cursor.fetchall()[0][0] or b"", _PACKED)
+
+
+def _covered(tx: Tx, edges: np.ndarray) -> np.ndarray:
+    covered = np.zeros(len(edges) - 1, np.bool_)
+    for first, last in tx.rows("SELECT first_day, last_day FROM sales_spans"):
+        covered |= (edges[1:] > first.toordinal()) & (edges[:-1] <= last.toordinal())
+    return covered
+
+
+def _mark_stock_outs(tx: Tx, history: History, ids: np.ndarray, units: np.ndarray) -> None:
+    for product_id, first, back in product_history.stock_outs(tx):
+        row = int(np.searchsorted(ids, product_id))
+        start, stop = (max(history.column_of(day), 0) for day in (first, back))
+        # A product that went on selling was not out of stock: its count was wrong.
+        if row < len(ids) and not (units[row, start + 1 : stop] > 0).any():
+            history.in_stock[row, start:stop] &= units[row, start:stop] > 0
+
+
+def _past_sales(tx: Tx, ids: np.ndarray) -> list[PastEvent]:
+    """None in a rehearsal, whose imported sales never saw our prices."""
+    rows = tx.rows(
+        """SELECT starts_at, ends_at, round((1 - after / before) * 20) / 20, array_agg(product_id)
+           FROM sales JOIN sale_prices ON sale_id = id
+           WHERE status IN ('running', 'ended') AND state = 'on' AND NOT %s GROUP BY id, 3""",
+        [tx.store.rehearsal],
+    )
+    return [
+        PastEvent(
+            tx.store.day_of(starts), tx.store.day_of(ends - timedelta(seconds=1)), float(off), np.isin(ids, products)
+        )
+        for starts, ends, off, products in rows
+    ]
 
 
 def sold(tx: Tx, product_ids: Collection[int], first: date, last: date) -> dict[int, tuple[int, Decimal | None]]:

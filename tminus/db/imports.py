@@ -6,11 +6,13 @@ import polars as pl
 
 from tminus.db.database import Tx
 from tminus.domain import words
+from tminus.domain.catalogue import name_key
 from tminus.domain.refusal import Refusal
 
 _TYPES = {
     **dict.fromkeys(("price", "compare_at_price", "cost", "unit_price", "min_order_value"), "numeric"),
-    **dict.fromkeys(("row", "on_hand", "pack_size", "min_order_qty", "quantity", "lead_time_days"), "integer"),
+    **dict.fromkeys(("supplier_cost", "exchange_rate", "freight", "free_freight_over"), "numeric"),
+    **dict.fromkeys(("row", "on_hand", "pack_size", "min_order_qty", "quantity", "lead_time_days", "keep"), "integer"),
     **dict.fromkeys(("in_stock", "accepts_marketing"), "boolean"),
     "date": "date",
 }
@@ -25,6 +27,9 @@ _PRODUCT_VALUES = {
     "pack_size": ("pack_size", "greatest(i.pack_size, 1)"),
     "min_order_qty": ("min_order_qty", "greatest(i.min_order_qty, 1)"),
     "tags": ("tags", "coalesce(string_to_array(i.tags, ','), '{}')"),
+    "type": ("type", "i.type"),
+    "supplier_sku": ("supplier_sku", "i.supplier_sku"),
+    "supplier_cost": ("supplier_cost", "nullif(i.supplier_cost, 0)"),
     "id": ("external_id", "coalesce(i.id, p.external_id)"),
 }
 
@@ -45,12 +50,17 @@ def _stage(tx: Tx, frame: pl.DataFrame) -> None:
 
 def suppliers(tx: Tx, frame: pl.DataFrame) -> Written:
     _stage(tx, frame)
-    given = "".join(f", {name}" for name in ("email", "lead_time_days", "min_order_value") if name in frame)
+    given = "".join(f", {name}" for name in frame.columns if name not in ("row", "supplier", "supplier_key"))
     added = _add_suppliers(tx)
     tx.run(
         f"""UPDATE suppliers s SET (name{given}) = ROW(i.supplier{given.replace(", ", ", i.")})
             FROM incoming i WHERE s.name_key = i.supplier_key"""
     )
+    sql = "SELECT name, currency FROM suppliers WHERE currency <> %s AND exchange_rate IS NULL LIMIT 1"
+    for name, currency in tx.rows(sql, [tx.store.currency_code]):
+        raise Refusal(
+            f"{name} is paid in {currency}, so it needs an exchange_rate: what one costs in {tx.store.currency_code}."
+        )
     return Written(added, len(frame) - added)
 
 
@@ -71,11 +81,12 @@ def products(tx: Tx, frame: pl.DataFrame) -> Written:
     _match_products(tx)
     added = tx.run(
         """WITH new AS (
-               INSERT INTO products (sku, sku_key, title, external_id)
-               SELECT sku, sku_key, sku, id FROM incoming WHERE product_id IS NULL ORDER BY "row"
+               INSERT INTO products (sku, sku_key, title, external_id, added_on)
+               SELECT sku, sku_key, sku, id, %s FROM incoming WHERE product_id IS NULL ORDER BY "row"
                RETURNING id, sku_key, external_id)
            UPDATE incoming i SET product_id = new.id FROM new
-           WHERE i.sku_key = new.sku_key AND i.id IS NOT DISTINCT FROM new.external_id"""
+           WHERE i.sku_key = new.sku_key AND i.id IS NOT DISTINCT FROM new.external_id""",
+        [tx.today],
     )
     given = [
         ("sku, sku_key", "i.sku, i.sku_key"),
@@ -84,6 +95,8 @@ def products(tx: Tx, frame: pl.DataFrame) -> Written:
     columns, values = (", ".join(side) for side in zip(*given, strict=True))
     sql = f"UPDATE products p SET ({columns}) = ROW({values}) FROM incoming i WHERE p.id = i.product_id"
     tx.run(sql, {"today": tx.today})
+    if "contains" in frame:
+        _bundles(tx)
     return Written(added, len(frame) - added)
 
 
@@ -99,6 +112,51 @@ def _match_products(tx: Tx) -> None:
         f"""UPDATE incoming i SET product_id = c.product_id
             FROM (SELECT product_id, min("row") AS "row" FROM ({candidates}) c GROUP BY 1) c WHERE c."row" = i."row" """
     )
+
+
+def _bundles(tx: Tx) -> None:
+    parts = """SELECT i."row", i.product_id AS bundle_id, part.key, part.value::integer AS quantity, o.product_id
+               FROM incoming i, jsonb_each_text(i.contains::jsonb) part
+               LEFT JOIN sku_owners o ON o.sku_key = part.key"""
+    for row, sku in tx.rows(f'SELECT "row", key FROM ({parts}) p WHERE product_id IS NULL LIMIT 1'):
+        raise Refusal(f'row {row}, column "contains": no product has the SKU "{sku}".')
+    tx.run(
+        f"""DELETE FROM bundle_parts WHERE bundle_id IN (SELECT product_id FROM incoming);
+            INSERT INTO bundle_parts (bundle_id, product_id, quantity)
+            SELECT bundle_id, product_id, quantity FROM ({parts}) p"""
+    )
+    nested = """SELECT sku FROM bundle_parts a JOIN bundle_parts b ON b.bundle_id = a.product_id
+                JOIN products p ON p.id = a.product_id LIMIT 1"""
+    for (sku,) in tx.rows(nested):
+        raise Refusal(f"{sku} is a bundle, so another cannot hold it. List its parts there instead.")
+
+
+def stock(tx: Tx, frame: pl.DataFrame) -> Written:
+    """Counts by location. That of the location that sells is the product's own."""
+    _stage(tx, frame if "keep" in frame else frame.with_columns(keep=pl.lit(None, pl.String)))
+    sql = 'SELECT "row", i.sku FROM incoming i LEFT JOIN sku_owners USING (sku_key) WHERE product_id IS NULL LIMIT 1'
+    for row, sku in tx.rows(sql):
+        raise Refusal(f'row {row}: no product has the SKU "{sku}".')
+    if tx.store.settings.main_location is None:
+        places = words.some(frame["location"].unique(maintain_order=True).to_list())
+        raise Refusal(f"it counts stock at {places}. Say which location sells: tminus settings main_location=NAME.")
+    main = {"main": name_key(tx.store.settings.main_location), "today": tx.today}
+    tx.run(
+        """UPDATE products p SET on_hand = i.on_hand, counted_on = %(today)s
+           FROM incoming i JOIN sku_owners USING (sku_key) WHERE p.id = product_id AND location_key = %(main)s""",
+        main,
+    )
+    tx.run(
+        """DELETE FROM other_stock s USING incoming i JOIN sku_owners o USING (sku_key)
+           WHERE s.product_id = o.product_id AND upper(s.location) = upper(i.location)"""
+    )
+    tx.run(
+        """INSERT INTO other_stock (product_id, location, on_hand, keep)
+           SELECT product_id, location, on_hand, coalesce(keep, 0) FROM incoming JOIN sku_owners USING (sku_key)
+           WHERE location_key <> %(main)s""",
+        main,
+    )
+    return Written(0, len(frame))
 
 
 def customers(tx: Tx, frame: pl.DataFrame) -> Written:
@@ -135,6 +193,7 @@ def sales(tx: Tx, frame: pl.DataFrame) -> Written:
     ]
     _stage(tx, frame.select("date", *columns))
     span = [frame["date"].min(), frame["date"].max()]
+    tx.run("INSERT INTO sales_spans (first_day, last_day) VALUES (%s, %s) ON CONFLICT DO NOTHING", span)
     replaced = 0
     if tx.value("SELECT true FROM order_lines WHERE day BETWEEN %s AND %s LIMIT 1", span):
         tx.run("ANALYZE incoming")
@@ -154,32 +213,3 @@ def sales(tx: Tx, frame: pl.DataFrame) -> Written:
 def refresh_statistics(tx: Tx) -> None:
     """The embedded server seldom lives long enough for autovacuum, and plans made blind are far slower."""
     tx.run("SET LOCAL ROLE NONE; ANALYZE products, suppliers, customers, order_lines; SET LOCAL ROLE tminus_store")
-
-
-def gaps(tx: Tx) -> list[str]:
-    """What is missing for good plans."""
-    total, *lacking = tx.rows(
-        """SELECT count(*), count(*) - count(price), count(*) - count(cost), count(*) - count(on_hand),
-                  count(*) - count(supplier_id)
-           FROM products WHERE status = 'active'"""
-    )[0]
-    found = [] if total else ["There are no products yet."]
-    consequences = (
-        "Without a price, and so never discounted",
-        "Without a cost, and so never ordered",
-        "Without a stock count, and so never ordered",
-        "Without a supplier, and so never ordered",
-    )
-    found += [f"{text}: {words.count(n, 'product')}." for text, n in zip(consequences, lacking, strict=True) if n]
-    for column, text in (("lead_time_days", "a lead time"), ("email", "an email address")):
-        if names := tx.column(f"SELECT name FROM suppliers WHERE {column} IS NULL ORDER BY name"):
-            found.append(f"Suppliers without {text}: {words.some(names)}.")
-    if not tx.value("SELECT true FROM order_lines LIMIT 1"):
-        found.append("There is no sales history yet, so nothing can be forecast.")
-    if not tx.value("SELECT true FROM customers WHERE consent = 'given' LIMIT 1"):
-        found.append("No customer accepts marketing, so there will be no campaigns.")
-    return found
-
-
-def known_skus(tx: Tx) -> list[str]:
-    return tx.column("SELECT DISTINCT sku_key FROM products")

@@ -103,6 +103,10 @@ def of_event(tx: Tx, event_id: str) -> list[Message]:
     return tx.all(Message, f"{_MESSAGES} WHERE event_id = %s AND tally <> '{{}}' ORDER BY id", [event_id])
 
 
+def of_proposal(tx: Tx, proposal_id: str) -> list[Message]:
+    return tx.all(Message, f"{_MESSAGES} WHERE proposal_id = %s ORDER BY id", [proposal_id])
+
+
 def mails(tx: Tx, message_id: int, most: int, status: str | None = None) -> list[Mail]:
     return tx.all(
         Mail,

@@ -1,28 +1,50 @@
-"""Purchase orders."""
+"""Purchase orders, from approval to the shelf."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 
+from tminus.db import stock
 from tminus.db.database import Tx
+from tminus.domain.orders import PurchaseOrder
 from tminus.domain.outlook import Arrival
 from tminus.domain.proposal import Proposal
-from tminus.domain.restock import PurchaseOrder
+from tminus.domain.refusal import NotFound
 
 CASH_CAP_WINDOW = timedelta(days=30)
+OPEN = ("approved", "sent", "part_received")
+NUMBER = "'PO-' || lpad(o.number::text, greatest(4, length(o.number::text)), '0')"
+_IS_OPEN = f"o.status IN {OPEN}"
 
 
 @dataclass(frozen=True)
 class PlacedOrder:
+    id: int
     number: str
     supplier: str
     status: str
     total: Decimal
+    promised_on: date
     expected_on: date
     proposal_id: str
+    event_id: str | None
 
 
-NUMBER = "'PO-' || lpad(o.number::text, greatest(4, length(o.number::text)), '0')"
+@dataclass(frozen=True)
+class PlacedLine:
+    product_id: int
+    sku: str
+    title: str
+    quantity: int
+    received: int
+    unit_cost: Decimal
+
+
+_ORDERS = f"""SELECT o.id, {NUMBER} AS number, s.name AS supplier, o.status, o.total, promised_on, expected_on,
+                     proposal_id, event_id
+              FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id"""
 
 
 def last_number(tx: Tx) -> int:
@@ -30,21 +52,20 @@ def last_number(tx: Tx) -> int:
 
 
 def committed(tx: Tx) -> Decimal:
-    sql = "SELECT coalesce(sum(total), 0) FROM purchase_orders WHERE approved_at > %s"
+    sql = "SELECT coalesce(sum(total), 0) FROM purchase_orders WHERE approved_at > %s AND status <> 'cancelled'"
     return Decimal(tx.value(sql, [tx.now - CASH_CAP_WINDOW]))
 
 
-def place(tx: Tx, proposal: Proposal, order: PurchaseOrder, expected_on: date) -> str:
-    order_id, number = tx.rows(
-        f"""INSERT INTO purchase_orders AS o
-                (number, proposal_id, event_id, supplier_id, total, approved_at, expected_on, due_at)
-            VALUES (%s, %s, %s, %s, %s, %s, %s, %s) RETURNING id, {NUMBER}""",
+def place(tx: Tx, proposal: Proposal, order: PurchaseOrder, expected_on: date) -> PlacedOrder:
+    order_id = tx.value(
+        """INSERT INTO purchase_orders
+               (number, proposal_id, event_id, supplier_id, total, approved_at, promised_on, expected_on)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s) RETURNING id""",
         [
             *(last_number(tx) + 1, proposal.id, proposal.event_id, order.supplier_id),
-            *(order.total(tx.store.currency), tx.now, expected_on),
-            tx.store.at(expected_on) if tx.store.rehearsal else None,
+            *(order.total(tx.store.currency), tx.now, expected_on, expected_on),
         ],
-    )[0]
+    )
     tx.run(
         """INSERT INTO purchase_order_lines (order_id, product_id, quantity, unit_cost)
            SELECT %s, * FROM unnest(%s::bigint[], %s::integer[], %s::numeric[])""",
@@ -55,36 +76,98 @@ def place(tx: Tx, proposal: Proposal, order: PurchaseOrder, expected_on: date) -
             [line.unit_cost for line in order.lines],
         ],
     )
-    return str(number)
+    expect(tx, order_id, expected_on)
+    return by_id(tx, order_id)
+
+
+def expect(tx: Tx, order_id: int, day: date) -> None:
+    due_at = tx.store.at(day) if tx.store.rehearsal else tx.store.at(day + timedelta(1), tx.store.settings.step_hour)
+    tx.run("UPDATE purchase_orders SET expected_on = %s, due_at = %s WHERE id = %s", [day, due_at, order_id])
+
+
+def close(tx: Tx, order_id: int, status: str) -> None:
+    tx.run("UPDATE purchase_orders SET status = %s, due_at = NULL WHERE id = %s", [status, order_id])
 
 
 def mark_sent(tx: Tx, proposal_id: str) -> None:
+    tx.run("UPDATE purchase_orders SET status = 'sent' WHERE proposal_id = %s AND status = 'approved'", [proposal_id])
+
+
+def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: bool = False) -> None:
     tx.run(
-        "UPDATE purchase_orders SET status = 'sent' WHERE proposal_id = %s AND status = 'approved'",
-        [proposal_id],
+        """UPDATE purchase_order_lines SET received = received + came.quantity
+           FROM unnest(%s::bigint[], %s::integer[]) AS came (id, quantity)
+           WHERE order_id = %s AND product_id = came.id""",
+        [list(quantities), list(quantities.values()), order.id],
     )
+    if not counted:
+        stock.add(tx, quantities)
+    placed = lines(tx, order.id)
+    if all(line.received == line.quantity for line in placed):
+        close(tx, order.id, "received")
+    elif order.status != "closed":
+        close(tx, order.id, "part_received" if any(line.received for line in placed) else "sent")
+        expect(tx, order.id, max(order.expected_on, tx.today + timedelta(tx.store.rehearsal)))
 
 
-def arrivals(tx: Tx) -> list[Arrival]:
-    """What is on its way. A stock count taken after an order was due is taken to include it."""
-    rows = tx.rows(
-        """SELECT l.product_id, o.expected_on, l.quantity
-           FROM purchase_orders o JOIN purchase_order_lines l ON l.order_id = o.id
-           JOIN products p ON p.id = l.product_id
-           WHERE o.status <> 'received' AND o.expected_on >= p.counted_on"""
-    )
-    return [Arrival(*row) for row in rows]
+def by_id(tx: Tx, order_id: int) -> PlacedOrder:
+    return tx.all(PlacedOrder, f"{_ORDERS} WHERE o.id = %s", [order_id])[0]
 
 
-def products_ordered_after(tx: Tx, number: int) -> set[int]:
-    sql = "SELECT product_id FROM purchase_orders o JOIN purchase_order_lines ON order_id = o.id WHERE number > %s"
-    return set(tx.column(sql, [number]))
+def get(tx: Tx, number: str) -> PlacedOrder:
+    digits = re.fullmatch(r"(?:PO-?)?(\d{1,9})", number.strip(), re.I)
+    order = digits and tx.first(PlacedOrder, f"{_ORDERS} WHERE o.number = %s", [int(digits[1])])
+    if not order:
+        raise NotFound(f'No purchase order has the number "{number}". `tminus order list` shows them.')
+    return order
+
+
+def of_proposal(tx: Tx, proposal_id: str) -> PlacedOrder | None:
+    return tx.first(PlacedOrder, f"{_ORDERS} WHERE proposal_id = %s", [proposal_id])
 
 
 def of_event(tx: Tx, event_id: str) -> list[PlacedOrder]:
+    return tx.all(PlacedOrder, f"{_ORDERS} WHERE event_id = %s ORDER BY o.number", [event_id])
+
+
+def listed(tx: Tx, skip: int = 0, most: int | None = None) -> list[PlacedOrder]:
+    """Those still to come, the soonest first; then the others, the newest first."""
+    order = f"CASE WHEN {_IS_OPEN} THEN expected_on END, o.number DESC"
+    return tx.all(PlacedOrder, f"{_ORDERS} ORDER BY {order} OFFSET %s LIMIT %s", [skip, most])
+
+
+def lines(tx: Tx, order_id: int) -> list[PlacedLine]:
     return tx.all(
-        PlacedOrder,
-        f"""SELECT {NUMBER} AS number, s.name AS supplier, o.status, o.total, o.expected_on, o.proposal_id
-            FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id WHERE event_id = %s ORDER BY o.number""",
-        [event_id],
+        PlacedLine,
+        """SELECT product_id, sku, title, quantity, received, unit_cost
+           FROM purchase_order_lines JOIN products p ON p.id = product_id WHERE order_id = %s ORDER BY sku""",
+        [order_id],
     )
+
+
+_LINES = """FROM purchase_orders o JOIN purchase_order_lines l ON l.order_id = o.id
+            JOIN products p ON p.id = l.product_id WHERE l.received < l.quantity"""
+# Few merchants record every delivery. A count taken after an order was due shows whether it came.
+_NOT_YET_COUNTED = "o.expected_on >= p.counted_on"
+
+
+def arrivals(tx: Tx) -> list[Arrival]:
+    sql = f"SELECT p.id, o.expected_on, l.quantity - l.received {_LINES} AND {_IS_OPEN} AND {_NOT_YET_COUNTED}"
+    return [Arrival(*row) for row in tx.rows(sql)]
+
+
+def slipped(tx: Tx, first_day: date) -> dict[int, str]:
+    """By product, the number of an order that was promised before that day and will not be there."""
+    return dict(
+        tx.rows(
+            f"""SELECT p.id, {NUMBER} {_LINES} AND promised_on BETWEEN %(day)s - 90 AND %(day)s - 1 AND (
+                    NOT {_IS_OPEN} OR expected_on >= %(day)s OR (expected_on < %(today)s AND {_NOT_YET_COUNTED}))""",
+            {"day": first_day, "today": tx.today},
+        )
+    )
+
+
+def products_ordered_after(tx: Tx, number: int) -> set[int]:
+    sql = """SELECT product_id FROM purchase_orders o JOIN purchase_order_lines ON order_id = o.id
+             WHERE number > %s AND status <> 'cancelled'"""
+    return set(tx.column(sql, [number]))

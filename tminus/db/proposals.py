@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from tminus.db.database import Tx
 from tminus.db.ids import new_id
-from tminus.domain.proposal import Draft, Preview, Proposal, Status
+from tminus.domain.proposal import PLANNED_KINDS, Draft, Preview, Proposal, Status
 from tminus.domain.refusal import NotFound
 from tminus.domain.timetable import reminder_time
+from tminus.domain.wishes import Wishes
 
 Section = Literal["lines", "left_out"]
 
@@ -47,13 +48,14 @@ def add(
     preview: Preview,
     decide_by: datetime,
     replaces: str | None,
+    undoes: str | None,
 ) -> str:
     proposal_id = new_id("p")
     lines = sorted(draft.change.lines, key=lambda line: line.flag is None)
     tx.run(
         """INSERT INTO proposals (id, run_id, event_id, kind, terms, preview, evidence, line_count, flagged_count,
-                                  left_out_count, created_at, decide_by, due_at, replaces, event_revision)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
+                                  left_out_count, created_at, decide_by, due_at, replaces, undoes, event_revision)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
                    (SELECT revision FROM events WHERE id = %s))""",
         [
             *(proposal_id, run_id, event_id, kind),
@@ -61,7 +63,7 @@ def add(
             preview.model_dump_json(),
             draft.evidence.model_dump_json(),
             *(len(lines), sum(line.flag is not None for line in lines), len(draft.left_out)),
-            *(tx.now, decide_by, reminder_time(tx.now, decide_by), replaces, event_id),
+            *(tx.now, decide_by, reminder_time(tx.now, decide_by), replaces, undoes, event_id),
         ],
     )
     if everything := [*lines, *draft.left_out]:
@@ -108,11 +110,40 @@ def lines(
     return found or []
 
 
-def close(tx: Tx, proposal_id: str, status: Status, by: str, reason: str = "") -> None:
+def close(tx: Tx, proposal_id: str, status: Status, by: str, reason: str = "", wishes: Wishes | None = None) -> None:
     tx.run(
-        """UPDATE proposals SET status = %s, decided_by = %s, decided_at = %s, reason = nullif(%s, ''), due_at = NULL
+        """UPDATE proposals
+           SET status = %s, decided_by = %s, decided_at = %s, reason = nullif(%s, ''), wishes = %s, due_at = NULL
            WHERE id = %s""",
-        [status, by, tx.now, reason, proposal_id],
+        [status, by, tx.now, reason, wishes and wishes.model_dump_json(), proposal_id],
+    )
+
+
+def undoing(tx: Tx, proposal_id: str) -> str | None:
+    """The proposal that undoes this one, or is waiting to."""
+    found = tx.value("SELECT id FROM proposals WHERE undoes = %s AND status IN ('open', 'approved')", [proposal_id])
+    return str(found) if found else None
+
+
+def products_in(tx: Tx, kind: str, statuses: Collection[Status], event_id: str | None = None) -> set[int]:
+    """Those on a line of any such proposal."""
+    return set(
+        tx.column(
+            """SELECT (line->'product_id')::bigint FROM proposals p
+               JOIN proposal_lines l ON (l.store_id, l.proposal_id) = (p.store_id, p.id) AND position < line_count
+               WHERE kind = %(kind)s AND status = ANY(%(statuses)s) AND (%(event)s::text IS NULL OR
+                     (event_id, event_revision) = (SELECT id, revision FROM events WHERE id = %(event)s))""",
+            {"kind": kind, "statuses": list(statuses), "event": event_id},
+        )
+    )
+
+
+def approved_today(tx: Tx, kind: str) -> list[str]:
+    """Those that have not been undone."""
+    return tx.column(
+        """SELECT id FROM proposals p WHERE kind = %s AND status = 'approved' AND decided_at >= %s
+           AND NOT EXISTS (SELECT FROM proposals WHERE undoes = p.id AND status = 'approved')""",
+        [kind, tx.store.at(tx.today)],
     )
 
 
@@ -122,12 +153,14 @@ def inbox(tx: Tx, skip: int = 0, most: int | None = None) -> list[Summary]:
 
 
 def missed(tx: Tx) -> list[Summary]:
-    """Expired proposals for events still to end, which nobody has drafted again."""
+    """Expired proposals that could still be of use, and that nobody has drafted again."""
     return tx.all(
         Summary,
-        f"""{_SUMMARIES} WHERE p.status = 'expired' AND later.id IS NULL AND e.status = 'planned'
-            AND e.last_day >= %s AND p.event_revision = e.revision ORDER BY p.number DESC LIMIT 20""",
-        [tx.today],
+        f"""{_SUMMARIES} WHERE p.status = 'expired' AND later.id IS NULL AND p.kind = ANY(%(kinds)s)
+            AND CASE WHEN e.id IS NULL THEN p.created_at > %(now)s - interval '7 days'
+                     ELSE e.status = 'planned' AND e.last_day >= %(today)s AND p.event_revision = e.revision END
+            ORDER BY p.number DESC LIMIT 20""",
+        {"now": tx.now, "today": tx.today, "kinds": list(PLANNED_KINDS)},
     )
 
 

@@ -1,9 +1,8 @@
-"""In a rehearsal, stock moves as it would in a shop: imported sales play out, and orders arrive."""
+"""In a rehearsal, stock moves as it would in a shop: imported sales play out as the clock passes them."""
 
 from datetime import date
 
 from tminus.db.database import Tx
-from tminus.db.orders import NUMBER
 
 
 def play_sales(tx: Tx, until: date) -> None:
@@ -11,8 +10,9 @@ def play_sales(tx: Tx, until: date) -> None:
     tx.run(
         """WITH reach AS (SELECT least(%s, max(day) + 1) AS day FROM order_lines HAVING max(day) IS NOT NULL),
            sold AS (
-               SELECT p.id, sum(quantity) AS units
-               FROM order_lines l JOIN sku_owners USING (sku_key) JOIN products p ON p.id = product_id
+               SELECT p.id, sum(l.quantity * coalesce(b.quantity, 1)) AS units
+               FROM order_lines l JOIN sku_owners o USING (sku_key) LEFT JOIN bundle_parts b ON bundle_id = o.product_id
+               JOIN products p ON p.id = coalesce(b.product_id, o.product_id)
                WHERE l.day >= (SELECT min(counted_on) FROM products) AND l.day < (SELECT day FROM reach)
                  AND l.day >= p.counted_on
                GROUP BY 1)
@@ -23,18 +23,3 @@ def play_sales(tx: Tx, until: date) -> None:
            WHERE same.id = p.id AND p.counted_on < reach.day""",
         [until],
     )
-
-
-def receive(tx: Tx, order_id: int) -> tuple[str, str | None, str]:
-    """Returns the order's number, event and proposal."""
-    tx.run(
-        """UPDATE products p SET on_hand = greatest(on_hand, 0) + quantity FROM purchase_order_lines l
-           WHERE order_id = %s AND p.id = l.product_id AND on_hand IS NOT NULL""",
-        [order_id],
-    )
-    number, event_id, proposal_id = tx.rows(
-        f"""UPDATE purchase_orders o SET status = 'received', due_at = NULL WHERE id = %s
-            RETURNING {NUMBER}, event_id, proposal_id""",
-        [order_id],
-    )[0]
-    return number, event_id, proposal_id

@@ -10,18 +10,20 @@ class Run:
     graph: str
     event_id: str | None
     interrupt_id: str | None = None
-    """`None` once it has finished."""
+    """`None` before it has begun, and once it has finished."""
     step: str | None = None
     due_at: datetime | None = None
 
 
+RESTOCK = "restock"
+"""The id, and the graph, of a store's one everyday restock."""
 _RUNS = "SELECT id, graph, event_id, interrupt_id, step, due_at FROM runs WHERE id = %s"
 
 
 def create(tx: Tx, run: Run) -> bool:
     """False if it exists already."""
-    sql = "INSERT INTO runs (id, graph, event_id) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
-    return bool(tx.run(sql, [run.id, run.graph, run.event_id]))
+    sql = "INSERT INTO runs (id, graph, event_id, step, due_at) VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
+    return bool(tx.run(sql, [run.id, run.graph, run.event_id, run.step, run.due_at]))
 
 
 def find(tx: Tx, run_id: str) -> Run | None:
@@ -39,11 +41,18 @@ def park(tx: Tx, run_id: str, interrupt_id: str | None, step: str | None, until:
     )
 
 
+def wake(tx: Tx, run_id: str) -> None:
+    tx.run("UPDATE runs SET due_at = %s WHERE id = %s AND interrupt_id IS NOT NULL", [tx.now, run_id])
+
+
 def wake_event(tx: Tx, event_id: str) -> None:
     """Waking is always safe: a run looks at the rows, and waits again if its time has not come."""
-    tx.run("UPDATE runs SET due_at = %s WHERE event_id = %s AND interrupt_id IS NOT NULL", [tx.now, event_id])
+    tx.run(
+        "UPDATE runs SET due_at = %s WHERE event_id = %s AND num_nonnulls(interrupt_id, step) > 0", [tx.now, event_id]
+    )
 
 
 def wake_all(tx: Tx) -> None:
     """For a change of lead times or settings, which may move any timer or mend a stuck step."""
-    tx.run("UPDATE runs SET due_at = %s WHERE due_at > %s OR failures > 0", [tx.now, tx.now])
+    sql = "UPDATE runs SET due_at = %(now)s WHERE (due_at > %(now)s AND interrupt_id IS NOT NULL) OR failures > 0"
+    tx.run(sql, {"now": tx.now})

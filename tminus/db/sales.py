@@ -1,12 +1,13 @@
 """Approved sales, and the prices that the reconciler keeps in step with them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
 from tminus.db.database import Tx
-from tminus.domain.pricing import PriceChange
+from tminus.domain.campaign import Code
+from tminus.domain.prices import PriceChange, SalePrice
 from tminus.domain.proposal import Proposal
 from tminus.domain.reconcile import Label, Markdown, Offer, Reconciled
 
@@ -23,14 +24,16 @@ class Sale:
 
 
 @dataclass(frozen=True)
-class SalePrice:
+class SoldAt:
     product_id: int
     sku: str
     title: str
     before: Decimal
     after: Decimal
     live_price: Decimal | None
-    left_sale: bool
+    cost: Decimal | None
+    expected: int
+    state: str
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Priced:
 
 _SALES = "SELECT id, proposal_id, event_id, discount, starts_at, ends_at, status FROM sales"
 _UNFINISHED = "status IN ('scheduled', 'running')"
-_ON = f"{_UNFINISHED} AND starts_at <= %(at)s AND ends_at > %(at)s AND NOT left_sale"
+_ON = f"{_UNFINISHED} AND starts_at <= %(at)s AND ends_at > %(at)s AND state = 'on'"
 
 
 def schedule(tx: Tx, proposal: Proposal, change: PriceChange) -> None:
@@ -54,13 +57,15 @@ def schedule(tx: Tx, proposal: Proposal, change: PriceChange) -> None:
         [proposal.id, proposal.event_id, change.discount, change.starts_at, change.ends_at, change.starts_at],
     )
     tx.run(
-        """INSERT INTO sale_prices (sale_id, product_id, before, after)
-           SELECT %s, * FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[])""",
+        """INSERT INTO sale_prices (sale_id, product_id, before, after, was, expected)
+           SELECT %s, * FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[], %s::numeric[], %s::integer[])""",
         [
             sale_id,
             [line.product_id for line in change.lines],
             [line.before for line in change.lines],
             [line.after for line in change.lines],
+            [line.was for line in change.lines],
+            [line.units(line.after) for line in change.lines],
         ],
     )
 
@@ -69,30 +74,75 @@ def of_event(tx: Tx, event_id: str) -> list[Sale]:
     return tx.all(Sale, f"{_SALES} WHERE event_id = %s AND status <> 'cancelled' ORDER BY id", [event_id])
 
 
-def prices_of_event(tx: Tx, event_id: str) -> list[SalePrice]:
-    """Each product's latest line among the event's sales that have started."""
+def lines_of(tx: Tx, some: Collection[Sale]) -> list[SoldAt]:
+    """Each product's latest line among these sales."""
     return tx.all(
-        SalePrice,
-        """SELECT DISTINCT ON (p.id) p.id AS product_id, sku, title, before, after, price AS live_price, left_sale
-           FROM sales s JOIN sale_prices ON sale_id = s.id JOIN products p ON p.id = product_id
-           WHERE event_id = %s AND s.status IN ('running', 'ended') ORDER BY p.id, s.id DESC""",
-        [event_id],
+        SoldAt,
+        """SELECT DISTINCT ON (p.id) p.id AS product_id, sku, title, before, after, price AS live_price, cost,
+                  expected, state
+           FROM sale_prices JOIN products p ON p.id = product_id
+           WHERE sale_id = ANY(%s::bigint[]) ORDER BY p.id, sale_id DESC""",
+        [[sale.id for sale in some]],
     )
 
 
-def approved_prices(tx: Tx, at: datetime, event_id: str | None = None) -> dict[int, Decimal]:
-    """The sale price that each product will have at that time, going by today's regular prices."""
-    return dict(
-        tx.rows(
-            f"""SELECT p.id, min(after)
-                FROM (SELECT * FROM sales JOIN sale_prices ON sale_id = id WHERE {_ON}) offers
-                JOIN products p ON p.id = offers.product_id LEFT JOIN markdowns m ON m.product_id = p.id
-                WHERE before = CASE WHEN p.price = m.written_price THEN m.regular_price ELSE p.price END
-                  AND (%(event)s::text IS NULL OR event_id = %(event)s)
-                GROUP BY 1""",
-            {"at": at, "event": event_id},
-        )
+def approved_prices(tx: Tx, first: datetime, last: datetime, event_id: str | None = None) -> dict[int, SalePrice]:
+    """Each product's lowest sale price from one moment to another, going by today's regular prices."""
+    rows = tx.rows(
+        f"""SELECT DISTINCT ON (p.id) p.id, after, was
+            FROM (SELECT * FROM sales JOIN sale_prices ON sale_id = id
+                  WHERE {_UNFINISHED} AND starts_at <= %(last)s AND ends_at > %(first)s AND state = 'on') offers
+            JOIN products p ON p.id = offers.product_id LEFT JOIN markdowns m ON m.product_id = p.id
+            WHERE before = CASE WHEN p.price = m.written_price THEN m.regular_price ELSE p.price END
+              AND (%(event)s::text IS NULL OR event_id = %(event)s)
+            ORDER BY p.id, after, sale_id""",
+        {"first": first, "last": last, "event": event_id},
     )
+    return {product_id: SalePrice(after, was) for product_id, after, was in rows}
+
+
+def take_off(tx: Tx, sale_ids: Collection[int], product_ids: Collection[int]) -> None:
+    """A sale with nothing left in it is over."""
+    given = {"sales": list(sale_ids), "products": list(product_ids), "now": tx.now}
+    tx.run(
+        """UPDATE sale_prices SET state = 'taken_off'
+           WHERE sale_id = ANY(%(sales)s::bigint[]) AND product_id = ANY(%(products)s::bigint[]) AND state = 'on'""",
+        given,
+    )
+    emptied = (
+        "id = ANY(%(sales)s::bigint[]) AND NOT EXISTS (SELECT FROM sale_prices WHERE sale_id = id AND state = 'on')"
+    )
+    tx.run(f"UPDATE sales SET status = 'cancelled', due_at = NULL WHERE status = 'scheduled' AND {emptied}", given)
+    tx.run(f"UPDATE sales SET ends_at = least(ends_at, %(now)s) WHERE status = 'running' AND {emptied}", given)
+    recheck_running(tx)
+
+
+def lower_prior_prices(tx: Tx, lowest: Mapping[int, Decimal]) -> None:
+    """For the sales that start now: a price may have been lower since they were approved."""
+    tx.run(
+        """UPDATE sale_prices SET was = prior.price FROM unnest(%s::bigint[], %s::numeric[]) AS prior (id, price)
+           WHERE product_id = prior.id AND was > prior.price
+             AND sale_id IN (SELECT id FROM sales WHERE status = 'scheduled' AND starts_at <= %s)""",
+        [list(lowest), list(lowest.values()), tx.now],
+    )
+
+
+def code_of(tx: Tx, event_id: str) -> Code | None:
+    return tx.first(Code, "SELECT code, percent FROM discount_codes WHERE event_id = %s", [event_id])
+
+
+def deepest_code(tx: Tx, starts_at: datetime, ends_at: datetime) -> Decimal:
+    """Of those that can be used at any time in between."""
+    sql = """SELECT coalesce(max(percent), 0) FROM discount_codes JOIN events e ON e.id = event_id
+             WHERE e.status = 'planned' AND first_day < %s AND last_day >= %s"""
+    return Decimal(tx.value(sql, [tx.store.day_of(ends_at), tx.store.day_of(starts_at)]))
+
+
+def set_code(tx: Tx, event_id: str, proposal_id: str, code: Code | None) -> None:
+    tx.run("DELETE FROM discount_codes WHERE event_id = %s", [event_id])
+    if code:
+        sql = "INSERT INTO discount_codes (event_id, proposal_id, code, percent) VALUES (%s, %s, %s, %s)"
+        tx.run(sql, [event_id, proposal_id, code.code, code.percent])
 
 
 def cancel_scheduled(tx: Tx, event_id: str) -> int:
@@ -127,7 +177,8 @@ def set_status(tx: Tx, sale: Sale, status: str) -> None:
 def priced(tx: Tx) -> list[Priced]:
     """Every product that is in a sale now, or still shows a price of ours."""
     offers: dict[int, list[Offer]] = {}
-    sql = f"SELECT product_id, sale_id, before, after FROM sales JOIN sale_prices ON sale_id = id WHERE {_ON}"
+    sql = f"""SELECT product_id, sale_id, before, after, was FROM sales JOIN sale_prices ON sale_id = id
+              WHERE {_ON} ORDER BY id"""
     for product_id, *offer in tx.rows(sql, {"at": tx.now}):
         offers.setdefault(product_id, []).append(Offer(*offer))
     rows = tx.rows(
@@ -175,7 +226,8 @@ def write_prices(tx: Tx, results: Mapping[int, Reconciled]) -> None:
         ],
     )
     tx.run(
-        """UPDATE sale_prices s SET left_sale = true FROM unnest(%s::bigint[], %s::bigint[]) AS l (sale_id, product_id)
+        """UPDATE sale_prices s SET state = 'own_price'
+           FROM unnest(%s::bigint[], %s::bigint[]) AS l (sale_id, product_id)
            WHERE (s.sale_id, s.product_id) = (l.sale_id, l.product_id)""",
         [[sale_id for sale_id, _ in left], [product_id for _, product_id in left]],
     )

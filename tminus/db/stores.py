@@ -20,14 +20,15 @@ def create(db: Database, name: str, currency: str, timezone: str, now: datetime 
     return int(row[0])
 
 
-def names(db: Database, demo: bool | None = None) -> dict[int, str]:
+def names(db: Database, demo: bool | None = None, copies: bool = False) -> dict[int, str]:
+    sql = "SELECT id, name FROM stores WHERE demo = coalesce(%s, demo) AND (%s OR copy_of IS NULL) ORDER BY id"
     with db.connection() as conn:
-        return dict(conn.execute("SELECT id, name FROM stores WHERE demo = coalesce(%s, demo) ORDER BY id", [demo]))
+        return dict(conn.execute(sql, [demo, copies]))
 
 
 def choose(db: Database, name: str | None) -> int:
     """The named store, or the only one. The demo steps aside once there is a store of the merchant's own."""
-    stores = names(db) if name else names(db, demo=False) or names(db)
+    stores = names(db, copies=True) if name else names(db, demo=False) or names(db)
     listed = ", ".join(f'"{each}"' for each in stores.values())
     if not stores:
         raise NotFound("There is no store yet. Create one with `tminus init`, or try `tminus demo`.")

@@ -6,6 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 from tminus.domain import words
+from tminus.domain.catalogue import Product
 from tminus.domain.refusal import Refusal
 from tminus.domain.store import Store
 
@@ -25,12 +26,17 @@ class Event:
     discount: Decimal
     tag: str | None = None
     status: EventStatus = "planned"
+    reminder: bool = False
+    """Whether a second mail goes out on the last day."""
     revision: int = 0
     """Rises with each move or cancellation, which is how a chain knows that its plan is out of date."""
 
     @property
     def dates(self) -> str:
         return words.days(self.first_day, self.last_day)
+
+    def covers(self, product: Product) -> bool:
+        return self.tag is None or self.tag in product.tags
 
     def starts_at(self, store: Store) -> datetime:
         return store.at(self.first_day)

@@ -14,7 +14,7 @@ class Letter:
     text: str
     html: str | None = None
     attachments: dict[str, str] = field(default_factory=dict)
-    """CSV files, by name."""
+    """Each file's content in base64, by name."""
 
 
 @dataclass(frozen=True)

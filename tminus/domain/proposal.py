@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Generic, Literal, Self, TypeVar
 
@@ -10,8 +10,12 @@ from pydantic import BaseModel, ConfigDict
 
 from tminus.domain.catalogue import Product, name_key
 from tminus.domain.refusal import Refusal, did_you_mean
+from tminus.domain.wishes import Wishes
 
 Status = Literal["open", "approved", "rejected", "expired", "replaced", "withdrawn"]
+Verdict = Literal["approve", "reject", "edit", "refresh"]
+PLANNED_KINDS = ("purchase_order", "price_change", "campaign")
+"""Those that a planner drafts, and can draft again."""
 DROP = "drop"
 
 
@@ -42,6 +46,9 @@ class Change(BaseModel, Generic[L]):
     model_config = ConfigDict(frozen=True)
 
     lines: Sequence[L] = ()
+    wishes: Wishes = Wishes()
+    """What the merchant asked for when rejecting earlier drafts."""
+    draft_number: int = 1
 
     def with_lines(self, lines: Sequence[L]) -> Self:
         return self.model_copy(update={"lines": lines})
@@ -68,11 +75,40 @@ class Change(BaseModel, Generic[L]):
         return found[0]
 
 
+class Suggestion(BaseModel):
+    """An edit that the planner offers, and the merchant may take in one click."""
+
+    text: str
+    button: str
+    edits: dict[str, str]
+
+
+class Chart(BaseModel):
+    """One product, by the week. `sold` leads up to today, and the others go on from it."""
+
+    title: str
+    today: date
+    sold: list[int | None]
+    expected: list[int]
+    low: list[int]
+    high: list[int]
+    stock: list[int] | None
+    """At the start of each week, with what is on order but without this proposal."""
+
+
+class Figure(BaseModel):
+    label: str
+    without: str
+    with_it: str
+
+
 class Evidence(BaseModel):
     notes: list[str] = []
     """How the figures were reached, and what was assumed."""
     warnings: list[str] = []
     """What to know before approving."""
+    suggestions: list[Suggestion] = []
+    charts: list[Chart] = []
 
 
 class Preview(BaseModel):
@@ -84,6 +120,8 @@ class Preview(BaseModel):
     worth_label: str = ""
     waiting_costs: str = ""
     cannot_be_undone: str = ""
+    figures: list[Figure] = []
+    """Doing this beside doing nothing."""
     warnings: list[str] = []
 
 
@@ -120,14 +158,18 @@ class Proposal(BaseModel):
     decide_by: datetime
     replaces: str | None
     replaced_by: str | None
+    undoes: str | None
     decided_by: str | None
     decided_at: datetime | None
     reason: str | None
+    wishes: Wishes | None
+    """What its rejection asked of the next draft."""
 
 
 class Decision(BaseModel):
     proposal_id: str
-    verdict: Literal["approve", "reject", "edit"]
+    verdict: Verdict
     by: str
     reason: str = ""
+    wishes: Wishes = Wishes()
     edits: dict[str, str] = {}

@@ -28,6 +28,8 @@ class Offer:
     sale_id: int
     before: Decimal
     after: Decimal
+    was: Decimal | None
+    """The compare-at price to show."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,5 +55,5 @@ def reconcile(live: Label, markdown: Markdown | None, offers: Sequence[Offer]) -
     if not holding:
         return Reconciled(regular, None, leaves)
     best = min(holding, key=lambda offer: offer.after)
-    due = Label(best.after, max(best.before, regular.compare_at or best.before))
+    due = Label(best.after, best.was if best.was and best.was > best.after else None)
     return Reconciled(due, Markdown(regular, due), leaves)

@@ -1,249 +1,176 @@
-"""What to order from each supplier, in packs and minimums, within the store's limits."""
+"""Turning needs into one order per supplier, for an event or for every day."""
 
+import heapq
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from decimal import ROUND_FLOOR, Decimal
+from decimal import Decimal
 
 from tminus.domain import words
-from tminus.domain.catalogue import Product, Supplier
+from tminus.domain.budget import Cut, fit_to_limits
+from tminus.domain.calendar import Event
+from tminus.domain.catalogue import Part, Product, Supplier
+from tminus.domain.charts import Charts
 from tminus.domain.money import Currency
+from tminus.domain.needs import Need
+from tminus.domain.orders import PurchaseOrder, order_quantity
 from tminus.domain.outlook import Outlook
-from tminus.domain.proposal import Change, Draft, Evidence, Line
-from tminus.domain.refusal import Refusal
+from tminus.domain.proposal import Draft, Evidence, Line, Suggestion
 from tminus.domain.store import Store
-from tminus.domain.timetable import Timetable, arrival
+from tminus.domain.timetable import DAY, Timetable, arrival, next_restock
+from tminus.domain.wishes import Wishes
 
-LARGEST_QUANTITY = 10_000_000
-
-
-class OrderLine(Line):
-    quantity: int
-    unit_cost: Decimal
-    in_stock: int
-    on_order: int
-    expected: int
-    pack_size: int
-    min_order_qty: int
-
-    @property
-    def total(self) -> Decimal:
-        return self.quantity * self.unit_cost
+TOP_UP_STEPS = 200
 
 
-class PurchaseOrder(Change[OrderLine]):
-    supplier_id: int
-    supplier: str
-    email: str | None
-    lead_days: int
-    min_order_value: Decimal | None
-    needed_before: date
-    last_order_number: int
-    """The newest order that the draft knew of. A later one may have bought the same demand."""
+@dataclass(frozen=True)
+class Request:
+    """Whom to order from, and until when each of their products must last."""
 
-    def total(self, currency: Currency) -> Decimal:
-        return currency.round(sum((line.total for line in self.lines), Decimal(0)))
+    suppliers: Sequence[Supplier]
+    cover_until: Mapping[int, date]
+    event: Event | None = None
+    wishes: Wishes = field(default_factory=Wishes)
+    draft_number: int = 1
 
 
-def order_quantity(shortfall: int, pack_size: int, minimum: int) -> int:
-    """The least we can buy that covers the shortfall."""
-    if shortfall <= 0:
-        return 0
-    return math.ceil(max(shortfall, minimum) / pack_size) * pack_size
+def products_for(event: Event, products: Sequence[Product], parts: Sequence[Part]) -> list[Product]:
+    """The event's own, and those that its bundles hold."""
+    covered = {product.id for product in products if event.covers(product)}
+    covered |= {part.product_id for part in parts if part.bundle_id in covered}
+    return [product for product in products if product.id in covered]
 
 
-def with_quantity(line: OrderLine, typed: str) -> OrderLine | None:
-    if not (typed.isdecimal() and len(typed) < 9 and int(typed) <= LARGEST_QUANTITY):
-        raise Refusal(f'{line.sku}: "{typed}" is not a whole number of units up to {LARGEST_QUANTITY:,}.')
-    quantity = int(typed)
-    if quantity == line.quantity:
-        return line
-    above = order_quantity(quantity, line.pack_size, line.min_order_qty)
-    if above != quantity:
-        below = above - line.pack_size
-        nearest = f"{below} or {above}" if below >= line.min_order_qty else str(above)
-        raise Refusal(
-            f"{line.sku} comes in packs of {line.pack_size}, with a minimum of {line.min_order_qty}. "
-            f"The nearest quantity allowed is {nearest}."
-        )
-    edited = {"quantity": quantity, "flag": f"Edited from {line.quantity:,}"}
-    return line.model_copy(update=edited) if quantity else None
+def event_request(timetable: Timetable, suppliers: Sequence[Supplier], products: Sequence[Product]) -> Request:
+    until = {supplier.id: timetable.cover_until(supplier) for supplier in suppliers}
+    cover = {product.id: until[product.supplier_id] for product in products if product.supplier_id in until}
+    return Request(sorted(suppliers, key=timetable.order_by), cover, timetable.event)
 
 
-def check_order(order: PurchaseOrder, store: Store, committed: Decimal) -> None:
-    """`committed` is what the orders approved in the last 30 days cost."""
-    settings, currency = store.settings, store.currency
-    total = order.total(currency)
-    ceilings = []
-    if settings.largest_order is not None:
-        ceilings.append((settings.largest_order, "your largest order value (largest_order)"))
-    if settings.cash_cap is not None:
-        cap = f"your cash cap of {currency.show(settings.cash_cap)} (cash_cap)"
-        used = f", of which {currency.show(committed)} is committed" if committed else ""
-        ceilings.append((max(settings.cash_cap - committed, Decimal(0)), cap + used))
-    if ceilings and total > min(ceilings)[0]:
-        most, limit = min(ceilings)
-        raise Refusal(
-            f"This order costs {currency.show(total)}, which breaks {limit}. "
-            f"The most allowed is {currency.show(currency.round(most, ROUND_FLOOR))}."
-        )
-
-
-def cannot_order(product: Product) -> str | None:
-    if product.on_hand is None:
-        return "Its stock is not tracked."
-    if product.supplier_id is None:
-        return "It has no supplier."
-    if product.cost is None:
-        return "Its cost is unknown."
-    return None
-
-
-@dataclass
-class _Basket:
-    supplier: Supplier
-    wanted: list[tuple[Product, OrderLine]]
-    left_out: list[Line]
+def everyday_request(
+    store: Store,
+    now: datetime,
+    suppliers: Sequence[Supplier],
+    products: Sequence[Product],
+    event_orders: Mapping[int, datetime],
+) -> Request:
+    """Until the next round could deliver. `event_orders` says when an event's order for a product is next drafted."""
+    next_round = next_restock(now, store, store.settings.restock_weeks or 1)
+    leads, cover = {supplier.id: supplier.lead_days(store.settings) for supplier in suppliers}, {}
+    for product in products:
+        next_order = min(next_round, event_orders.get(product.id, next_round))
+        if product.supplier_id in leads and store.day_of(next_order) > store.day_of(now):
+            cover[product.id] = arrival(next_order, leads[product.supplier_id], store) - DAY
+    return Request(suppliers, cover)
 
 
 def plan_orders(
     outlook: Outlook,
-    suppliers: Sequence[Supplier],
-    store: Store,
-    now: datetime,
+    request: Request,
+    needs: Sequence[Need],
+    left_out: Sequence[Line],
     committed: Decimal,
-    last_order_number: int,
+    last_number: int,
 ) -> list[Draft[PurchaseOrder]]:
-    """A draft per supplier, the slowest first. One with no lines only explains what was left out."""
-    timetable = Timetable(outlook.event, store)
-    baskets = [_fill(outlook, supplier, timetable, now) for supplier in sorted(suppliers, key=timetable.order_by)]
-    over_limit = _over_limit(baskets, store, committed)
-    drafts = []
-    for basket in baskets:
-        supplier = basket.supplier
-        lines = [line for _, line in basket.wanted if line.product_id not in over_limit]
-        cut = [over_limit[product.id] for product, _ in basket.wanted if product.id in over_limit]
-        order = PurchaseOrder(
-            lines=sorted(lines, key=lambda line: -line.total),
-            supplier_id=supplier.id,
-            supplier=supplier.name,
-            email=supplier.email,
-            lead_days=supplier.lead_days(store.settings),
-            min_order_value=supplier.min_order_value,
-            needed_before=outlook.event.first_day,
-            last_order_number=last_order_number,
+    """A draft per supplier. One with no lines only explains what was left out."""
+    store, event = outlook.store, request.event
+    own_needs: dict[int | None, list[Need]] = {supplier.id: [] for supplier in request.suppliers}
+    own_left_out: dict[int | None, list[Line]] = {supplier.id: [] for supplier in request.suppliers}
+    for line in left_out:
+        own_left_out[outlook.products[outlook.row_of[line.product_id]].supplier_id].append(line)
+    for need in needs:
+        if not request.wishes.skips(need.product):
+            own_needs[need.product.supplier_id].append(need)
+        elif need.quantity:
+            own_left_out[need.product.supplier_id].insert(0, Line.of(need.product, "You asked to leave it out."))
+    orders = []
+    for supplier in request.suppliers:
+        order = PurchaseOrder.empty(supplier, store, event.first_day if event else None, last_number)
+        lines = [
+            order.line(
+                need.product,
+                need.quantity,
+                need.why,
+                flag=need.flag,
+                in_stock=need.stock,
+                on_order=need.on_order,
+                expected=need.expected,
+                would_sell=need.would_sell,
+                unit_margin=need.unit_margin,
+            )
+            for need in own_needs[supplier.id]
+            if need.quantity
+        ]
+        orders.append(
+            order.model_copy(update={"lines": lines, "wishes": request.wishes, "draft_number": request.draft_number})
         )
-        evidence = _explain(outlook, supplier, timetable, len(cut))
-        drafts.append(Draft(order, evidence, cut + basket.left_out, timetable.order_by(supplier)))
+    charts, drafts = Charts(outlook), []
+    for supplier, (order, cuts) in zip(request.suppliers, fit_to_limits(orders, store, committed), strict=True):
+        order = order.with_lines(sorted(order.lines, key=lambda line: -line.total))
+        evidence = _explain(outlook, supplier, order, cuts, event)
+        evidence.charts = charts.of(order.lines)
+        if order.lines and order.below_minimum and not cuts:
+            evidence.suggestions = _top_up(order, own_needs[supplier.id])
+        order_by = Timetable(event, store).order_by(supplier) if event else None
+        drafts.append(Draft(order, evidence, [*cuts, *own_left_out[supplier.id]], order_by))
     return drafts
 
 
-def _fill(outlook: Outlook, supplier: Supplier, timetable: Timetable, now: datetime) -> _Basket:
-    store = timetable.store
-    arrives, until = arrival(now, supplier.lead_days(store.settings), store), timetable.cover_until(supplier)
-    window = outlook.span(outlook.today, until)
-    demand = outlook.demand[:, window].sum(axis=1)
-    incoming = outlook.incoming[:, window].sum(axis=1)
-    turned_away = outlook.run_down(arrives)[1]
-    off_season = outlook.forecast.off_season[:, window][:, -1]
-    basket = _Basket(supplier, [], [])
-    for row in outlook.rows:
-        product = outlook.products[row]
-        if product.supplier_id != supplier.id:
-            continue
-        if reason := cannot_order(product):
-            basket.left_out.append(Line.of(product, reason))
-            continue
-        stock, on_order = int(outlook.stock[row]), int(incoming[row])
-        expected, lost = round(demand[row]), round(turned_away[row])
-        safety = round((expected - lost) * store.settings.safety_stock / 100)
-        shortfall = expected - lost + safety - stock - on_order
-        quantity = order_quantity(shortfall, product.pack_size, product.min_order_qty)
-        if not quantity:
-            if not stock and not outlook.forecast.rate[row]:
-                basket.left_out.append(Line.of(product, "Out of stock, but it has no recent sales to go by."))
-            continue
-        ends = "the end of its season" if off_season[row] else words.day(until)
-        why = (
-            f"Sells {outlook.forecast.rate[row]:.1f} a day. {expected:,} expected until {ends}"
-            + (f" − {lost:,} missed before delivery" if lost else "")
-            + f" + {safety:,} for safety − {stock:,} in stock − {on_order:,} on order = {shortfall:,} short."
-            + _rounding(product, shortfall, quantity)
-            + _count(product, stock, outlook.today)
-        )
-        line = OrderLine.of(
-            product,
-            why,
-            flag=_flag(product, shortfall, quantity),
-            quantity=quantity,
-            unit_cost=product.cost,
-            in_stock=stock,
-            on_order=on_order,
-            expected=expected,
-            pack_size=product.pack_size,
-            min_order_qty=product.min_order_qty,
-        )
-        basket.wanted.append((product, line))
-    return basket
+def _top_up(order: PurchaseOrder, needs: Sequence[Need]) -> list[Suggestion]:
+    """Adds packs of whatever would be sold soonest, until the supplier's minimum is met."""
+    ordered = {line.product_id: line.quantity for line in order.lines}
+    step, missing, raised = order.below_minimum / TOP_UP_STEPS, order.below_minimum, {}
 
+    def next_step(number: int) -> tuple[float, int, int, Decimal]:
+        need = needs[number]
+        product, has = need.product, ordered.get(need.product.id, 0)
+        price = order.line(product, 0, "").supplier_price
+        quantity = order_quantity(has + math.ceil(step / price), product.pack_size, product.min_order_qty)
+        return (need.stock + need.on_order + quantity) / need.rate, number, quantity, (quantity - has) * price
 
-def _rounding(product: Product, shortfall: int, quantity: int) -> str:
-    if quantity == shortfall:
-        return ""
-    terms = [f"a minimum of {product.min_order_qty:,}"] if shortfall < product.min_order_qty else []
-    terms += [f"packs of {product.pack_size:,}"] if product.pack_size > 1 else []
-    return f" With {' and '.join(terms)}: {quantity:,}."
-
-
-def _count(product: Product, stock: int, today: date) -> str:
-    if product.counted_on is None or product.counted_on >= today or product.on_hand == stock:
-        return ""
-    return f" Stock is worked out from the {product.on_hand:,} counted on {words.day(product.counted_on)}."
-
-
-def _flag(product: Product, shortfall: int, quantity: int) -> str | None:
-    if (product.on_hand or 0) < 0:
-        return f"Stock is {product.on_hand}, planned as 0"
-    if quantity >= 4 * shortfall and quantity > 12:
-        return f"Buys {quantity:,} to cover {shortfall:,}"
-    return None
-
-
-def _over_limit(baskets: Sequence[_Basket], store: Store, committed: Decimal) -> dict[int, Line]:
-    """The lines that the limits leave no room for. Those with most margin for the cash are kept."""
-    settings, currency = store.settings, store.currency
-    unlimited = Decimal("Infinity")
-    cash = unlimited if settings.cash_cap is None else settings.cash_cap - committed
-    spent = {basket.supplier.id: Decimal(0) for basket in baskets}
-    wanted = [(basket.supplier.id, product, line) for basket in baskets for product, line in basket.wanted]
-    cut = {}
-    for supplier_id, product, line in sorted(wanted, key=lambda each: -(each[1].price or 0) / each[2].unit_cost):
-        cost = currency.round(spent[supplier_id] + line.total) - currency.round(spent[supplier_id])
-        room = (settings.largest_order or unlimited) - currency.round(spent[supplier_id])
-        if cost <= min(cash, room):
-            cash -= cost
-            spent[supplier_id] += line.total
-            continue
-        limit = "cash cap (cash_cap)" if cash < room else "largest order value (largest_order)"
-        left = currency.show(max(min(cash, room), Decimal(0)))
-        why = f"{line.quantity:,} would cost {currency.show(cost)}, and your {limit} leaves {left}."
-        cut[product.id] = Line.of(product, why)
-    return cut
-
-
-def _explain(outlook: Outlook, supplier: Supplier, timetable: Timetable, cut: int) -> Evidence:
-    settings = timetable.store.settings
-    evidence = outlook.evidence.model_copy(deep=True)
-    lead = words.count(supplier.lead_days(settings), "day")
-    evidence.notes.insert(
-        0,
-        f"It covers from today to {words.day(timetable.cover_until(supplier))}, when the first order placed "
-        f"after the event could arrive ({lead} lead time), with {words.percent(settings.safety_stock)} on top "
-        "for safety.",
+    queue = sorted(next_step(number) for number, need in enumerate(needs) if need.rate > 0)
+    days = 0.0
+    while queue and missing > 0:
+        days, number, quantity, cost = heapq.heappop(queue)
+        product = needs[number].product
+        ordered[product.id], raised[product.id], missing = quantity, product.title, missing - cost
+        heapq.heappush(queue, next_step(number))
+    if missing > 0:
+        return []
+    added = Currency(order.currency).round(order.below_minimum - missing)
+    text = (
+        f"{Currency(order.currency).show(added)} more of what sells soonest would meet the minimum: "
+        f"{words.some(list(raised.values()), 3)}. It should sell within {words.count(math.ceil(days), 'day')}."
     )
+    return [Suggestion(text=text, button="Add the top-up", edits={f"#{key}": str(ordered[key]) for key in raised})]
+
+
+def _explain(
+    outlook: Outlook, supplier: Supplier, order: PurchaseOrder, cuts: Sequence[Cut], event: Event | None
+) -> Evidence:
+    store, evidence = outlook.store, outlook.evidence()
+    lead = words.count(order.lead_days, "day")
+    cover = (
+        f"to {words.day(Timetable(event, store).cover_until(supplier))}, "
+        "when an order placed after the event could arrive"
+        if event
+        else "until the next order could arrive"
+    )
+    evidence.notes[:0] = [
+        f"It covers from today {cover} ({lead} lead time).",
+        "Each quantity weighs the margin lost on a unit short against a unit left over, which is taken to cost "
+        f"{words.percent(store.settings.leftover_cost)} of what you paid (the setting leftover_cost).",
+    ]
+    if order.exchange_rate != 1:
+        evidence.notes.append(
+            f"{supplier.name} is paid in {order.currency}, at {order.exchange_rate} {store.currency_code} each."
+        )
     if supplier.lead_time_days is None:
         evidence.warnings.append(f"{supplier.name} has no lead time on file, so {lead} is assumed.")
-    if cut:
-        evidence.warnings.append(f"Your limits leave no room for {words.count(cut, 'more product')} that it needs.")
+    if cuts:
+        lost = store.currency.show(sum((cut.lost_margin for cut in cuts), Decimal(0)))
+        evidence.warnings.append(
+            f"Your limits cut {words.count(len(cuts), 'line')}, which loses about {lost} of margin."
+        )
     return evidence

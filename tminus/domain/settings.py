@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Self
 
+from babel import Locale
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError, model_validator
 
 from tminus.domain.money import LARGEST_AMOUNT
@@ -21,6 +22,13 @@ def _web_address(text: str) -> str:
     return str(HttpUrl(text))
 
 
+def _country(text: str) -> str:
+    if not (text.isalpha() and text.upper() in Locale("en").territories):
+        raise ValueError("it is not a country's two-letter code")
+    return text.upper()
+
+
+Text = Annotated[str, Field(max_length=300)]
 Address = Annotated[str, AfterValidator(_address)]
 Percent = Annotated[Decimal, Field(ge=0, lt=100, decimal_places=2)]
 Amount = Annotated[Decimal, Field(gt=0, lt=LARGEST_AMOUNT, decimal_places=3)]
@@ -39,11 +47,28 @@ class StoreSettings(BaseModel):
         None, description="Tax included in your prices, in %. Unset: 0 in the US and Canada, 20 elsewhere"
     )
 
-    usual_discount: Percent = Field(Decimal(20), description="Discount of an event that names none, in %")
-    sale_lift: Decimal = Field(
-        Decimal("1.5"), ge=0, le=20, description="Assumed extra units sold, in %, for each 1% off"
+    country: Annotated[str, AfterValidator(_country)] | None = Field(
+        None, description="Two letters, such as DE. Unset: that of the time zone"
     )
-    safety_stock: Decimal = Field(Decimal(20), ge=0, le=300, description="Ordered above the forecast, in %")
+    prior_price_rule: bool | None = Field(
+        None, description='Whether a "was" price is the lowest of the 30 days before. Unset: yes in the EU'
+    )
+    excluded: Annotated[str, Field(max_length=20_000)] | None = Field(
+        None, description="SKUs and tags that are never ordered, discounted or featured, with commas between"
+    )
+
+    usual_discount: Percent = Field(Decimal(20), description="Discount of an event that names none, in %")
+    price_ending: Annotated[Decimal, Field(ge=0, lt=1000, decimal_places=3)] | None = Field(
+        None, description="What sale prices should end in, such as 0.99, where that is near the intended price"
+    )
+    restock_weeks: int = Field(1, ge=0, le=12, description="Weeks between everyday restocks, on Mondays. 0 is never")
+    leftover_cost: Decimal = Field(
+        Decimal(10), gt=0, le=100, description="What a unit left over costs you, in % of its cost"
+    )
+    main_location: Text | None = Field(None, description="The location that sells, in a stock file with several")
+    sale_lift: Decimal = Field(
+        Decimal("1.5"), ge=0, le=20, description="Assumed extra units sold, in %, for each 1% off, until measured"
+    )
     assumed_lead_days: Days = Field(7, description="Lead time of a supplier that has none on file")
 
     stock_days: Days = Field(14, description="Days before an event that purchase orders are drafted")
@@ -58,9 +83,7 @@ class StoreSettings(BaseModel):
     owner_email: Address | None = Field(None, description="Where reminders and notices go")
     mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
     shop_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, description="Where campaigns link to")
-    postal_address: Annotated[str, Field(max_length=300)] | None = Field(
-        None, description="Printed on campaigns and purchase orders"
-    )
+    postal_address: Text | None = Field(None, description="Printed on campaigns and purchase orders")
 
     @model_validator(mode="after")
     def _steps_in_order(self) -> Self:

@@ -15,6 +15,10 @@ from tminus.domain.money import Currency
 from tminus.domain.refusal import Refusal, did_you_mean
 from tminus.domain.settings import StoreSettings
 
+_EU = {
+    *("AT", "BE", "BG", "CY", "CZ", "DE", "DK", "EE", "ES", "FI", "FR", "GR", "HR", "HU"),
+    *("IE", "IT", "LT", "LU", "LV", "MT", "NL", "PL", "PT", "RO", "SE", "SI", "SK"),
+}
 YEARS = range(1970, 2200)
 
 
@@ -26,6 +30,8 @@ class Store:
     timezone: str
     rehearsal: bool
     settings: StoreSettings
+    copy_of: int | None = None
+    """The store that this one was copied from, to rehearse an event."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -36,10 +42,22 @@ class Store:
         return _currency(self.currency_code, self.timezone)
 
     @property
+    def country(self) -> str:
+        return self.settings.country or _country(self.timezone)
+
+    @property
+    def prior_price_rule(self) -> bool:
+        rule = self.settings.prior_price_rule
+        return self.country in _EU if rule is None else rule
+
+    def without_tax(self, price: Decimal) -> Decimal:
+        return price * 100 / (100 + self.tax_included)
+
+    @property
     def tax_included(self) -> Decimal:
         if self.settings.tax_included is not None:
             return self.settings.tax_included
-        return Decimal(0 if _country(self.timezone) in ("US", "CA") else 20)
+        return Decimal(0 if self.country in ("US", "CA") else 20)
 
     def at(self, day: date, hour: int = 0) -> datetime:
         """That hour of the store's day. In UTC, where comparing and adding times knows no daylight saving."""
@@ -53,6 +71,7 @@ class Store:
         return f"{words.day(local)} {local:%H:%M}"
 
 
+@cache
 def _country(timezone: str) -> str:
     zone = get_global("zone_aliases").get(timezone, timezone)
     return str(get_global("zone_territories").get(zone, ""))

@@ -9,7 +9,7 @@ from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Supplier
 from tminus.domain.store import Store
 
-Step = Literal["stock", "pricing", "campaign", "sale", "review"]
+Step = Literal["stock", "pricing", "campaign", "check", "sale", "review"]
 
 DAY = timedelta(days=1)
 LEAST_TIME_TO_DECIDE = timedelta(hours=4)
@@ -30,6 +30,17 @@ def placed_on(now: datetime, store: Store) -> date:
 
 def arrival(now: datetime, lead_days: int, store: Store) -> date:
     return placed_on(now, store) + lead_days * DAY
+
+
+def next_restock(after: datetime, store: Store, weeks: int = 1) -> datetime:
+    """The Monday that many weeks on from the week of `after`."""
+    today = store.day_of(after)
+    return store.at(today + (7 * weeks - today.weekday()) * DAY, store.settings.step_hour)
+
+
+def everyday_deadline(now: datetime, store: Store) -> datetime:
+    """For a proposal that belongs to no event: Friday's cut-off, if it is drafted on a Monday."""
+    return store.at(store.day_of(now) + 4 * DAY, ORDER_CUT_OFF_HOUR)
 
 
 def reminder_time(now: datetime, decide_by: datetime) -> datetime:
@@ -55,6 +66,7 @@ class Timetable:
             "stock": first - settings.stock_days * DAY,
             "pricing": first - settings.pricing_days * DAY,
             "campaign": first - settings.campaign_days * DAY,
+            "check": first - DAY,
             "sale": first,
             "review": self.event.last_day + settings.review_days * DAY,
         }[step]

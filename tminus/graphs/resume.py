@@ -13,22 +13,18 @@ from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
 from tminus.db.runs import Run
 from tminus.domain.proposal import Decision, Draft
-from tminus.graphs import chain, single_write
+from tminus.graphs import chain, restock, single_write
 from tminus.graphs.nodes import State
 from tminus.tools.gate import propose, refuse_unless_open
 from tminus.tools.waits import Turn
 from tminus.tools.write import WriteTool
 
+_GRAPHS = {"chain": chain.build, runs.RESTOCK: restock.build, "single_write": single_write.build}
+
 
 @cache
 def compiled(name: str) -> CompiledStateGraph[State, Turn, State, State]:
-    return {"chain": chain, "single_write": single_write}[name].build().compile(name=name)  # type: ignore[no-any-return]
-
-
-def start_chain(tx: Tx, event_id: str) -> None:
-    run = Run(event_id, "chain", event_id)
-    if runs.create(tx, run):
-        _go(Turn(tx, run, answered=True), {"plan": {}})
+    return _GRAPHS[name]().compile(name=name)
 
 
 def start_write(
@@ -39,17 +35,18 @@ def start_write(
     event_id: str | None = None,
     replaces: str | None = None,
     by: str = audit.SYSTEM,
+    undoes: str | None = None,
 ) -> str:
     """Returns the id of the proposal that now waits."""
     turn = Turn(tx, Run(new_id("w"), "single_write", event_id), answered=True)
     runs.create(tx, turn.run)
-    waiting = propose(turn, tool, draft, decide_by, replaces, by)
+    waiting = propose(turn, tool, draft, decide_by, replaces, by, undoes)
     _go(turn, {"plan": {"waiting": waiting}})
     return next(iter(waiting))
 
 
 def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
-    """Answers a run's wait with a decision or, without one, with the time."""
+    """Answers a run's wait with a decision or, without one, with the time. A run that has not begun begins."""
     if decision:
         # Limits span runs: without the store's lock, two approvals could each fit a cap that both break.
         tx.lock(Lock.WRITES)
@@ -57,7 +54,8 @@ def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
     if decision:
         refuse_unless_open(tx, proposals.get(tx, decision.proposal_id))
     if run.interrupt_id is None:
-        runs.park(tx, run.id, None, None, None)
+        assert run.step is not None, "a finished run is never due"
+        _go(Turn(tx, run, answered=True), {"plan": {}})
         return
     _go(Turn(tx, run), Command(resume={run.interrupt_id: {"decision": decision and decision.model_dump()}}))
 

@@ -1,22 +1,22 @@
 """The chain's three drafting steps. Each proposes through a write tool, or says why there is nothing to propose."""
 
-from collections.abc import Iterable
-
-from tminus.connectors import spreadsheet
-from tminus.db import artifacts, audit, catalogue
+from tminus.db import audiences, audit, catalogue, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
-from tminus.domain import words
+from tminus.domain.campaign import Purpose, in_the_models_words
 from tminus.domain.pricing import sale_terms
 from tminus.domain.proposal import Line
+from tminus.domain.questions import Reading, copy_question
 from tminus.domain.refusal import Refusal
-from tminus.domain.restock import cannot_order
+from tminus.domain.restock import products_for
 from tminus.domain.timetable import LEAST_TIME_TO_DECIDE, Round, Step, Timetable
-from tminus.graphs.nodes import Plan
+from tminus.domain.wishes import Wishes
+from tminus.graphs.nodes import Plan, answer_to, ask_model
+from tminus.graphs.ordering import list_left_out, order_round
 from tminus.tools.campaign import SendCampaign, draft_campaign
 from tminus.tools.gate import Waiting, propose
 from tminus.tools.price_change import ChangePrices, draft_prices
-from tminus.tools.purchase_order import PlaceOrder, draft_orders
+from tminus.tools.restocking import get_event_request
 from tminus.tools.tell import notify
 from tminus.tools.waits import Turn
 from tminus.tools.write import NothingToPropose
@@ -29,7 +29,7 @@ def rounds_left(tx: Tx, timetable: Timetable, plan: Plan) -> list[Round]:
 
 def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     tx, event = turn.tx, timetable.event
-    if _too_late(tx, timetable, "stock"):
+    if too_late(tx, timetable, "stock"):
         return {"stock_done": True}
     if catalogue.is_empty(tx):
         raise Refusal("There are no products yet. Import them, and the chain goes on.")
@@ -37,66 +37,62 @@ def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     later = [each for each in rounds if each.at >= tx.now + LEAST_TIME_TO_DECIDE]
     suppliers = [supplier for each in rounds if each not in later for supplier in each.suppliers]
     deadline = timetable.deadline(tx.now, later[0].at if later else timetable.time_of("pricing"), steps_left=3)
-    waiting: Waiting = {}
-    left_out: list[Line] = []
-    for draft in draft_orders(tx, event, suppliers):
-        left_out += draft.left_out
-        if draft.change.lines:
-            waiting |= propose(turn, PlaceOrder(), draft, deadline)
-        else:
-            text = " ".join(
-                [
-                    f"No order for {draft.change.supplier}.",
-                    *(draft.evidence.warnings or ["Nothing runs short."]),
-                ]
-            )
-            audit.record(tx, "skipped", text, About(event.id, "stock"))
+    ordered = order_round(turn, get_event_request(tx, event, suppliers), deadline, plan)
+    if ordered["transfers_asked"]:
+        return ordered
     if not later:
-        products = catalogue.products(tx, event.tag)
-        left_out += [Line.of(each, cannot_order(each) or "") for each in products if each.supplier_id is None]
-    _list_left_out(tx, timetable, "stock", "not-ordered.csv", left_out, "could not be ordered")
+        parts = catalogue.parts(tx)
+        bundles, products = {part.bundle_id for part in parts}, products_for(event, catalogue.products(tx), parts)
+        unsupplied = [
+            Line.of(each, "It has no supplier.") for each in products if not (each.supplier_id or each.id in bundles)
+        ]
+        list_left_out(tx, About(event.id, "stock"), "no-supplier.csv", unsupplied, "could not be ordered from anyone")
     done = [*plan["suppliers_done"], *(supplier.id for supplier in suppliers)]
-    return {"waiting": waiting, "suppliers_done": done, "stock_done": not later}
+    return ordered | {"suppliers_done": done, "stock_done": not later}
 
 
 def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
-    tx, event = turn.tx, timetable.event
-    if _too_late(tx, timetable, "pricing"):
+    tx, event, about = turn.tx, timetable.event, About(timetable.event.id, "pricing")
+    if too_late(tx, timetable, "pricing"):
         return {}
     if not event.discount:
-        audit.record(tx, "skipped", "The event has no discount, so no price changes.", About(event.id, "pricing"))
+        audit.record(tx, "skipped", "The event has no discount, so no price changes.", about)
         return {}
-    draft = draft_prices(tx, event, sale_terms(event, tx.store))
-    _list_left_out(tx, timetable, "pricing", "not-discounted.csv", draft.left_out, "will not be discounted")
+    draft = draft_prices(tx, event, sale_terms(event, tx.store, Wishes()))
+    list_left_out(tx, about, "not-discounted.csv", list(draft.left_out), "will not be discounted")
     if not draft.change.lines:
-        text = f"No product is left that could be discounted for {event.name}."
-        notify(tx, "skipped", text, About(event.id, "pricing"), subject=None)
+        notify(tx, "skipped", f"No product is left that could be discounted for {event.name}.", about, subject=None)
         return {}
     deadline = timetable.deadline(tx.now, timetable.time_of("campaign"), steps_left=2)
     return {"waiting": propose(turn, ChangePrices(), draft, deadline)}
 
 
-def write_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
+def start_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     tx, event = turn.tx, timetable.event
-    if _too_late(tx, timetable, "campaign"):
-        return {}
-    try:
-        draft = draft_campaign(tx, event)
-    except NothingToPropose as nothing:
-        audit.record(tx, "skipped", str(nothing), About(event.id, "campaign"))
-        return {}
-    return {"waiting": propose(turn, SendCampaign(), draft, timetable.deadline(tx.now, timetable.time_of("sale")))}
+    if not (tx.config.model and audiences.has_subscribers(tx)) or tx.now >= event.ends_at(tx.store):
+        return write_campaign(turn, timetable, plan)
+    question = copy_question(tx.store.name, event.name, event.tag, discounted=bool(sales.of_event(tx, event.id)))
+    return {"copy_asked": ask_model(turn, question)}
 
 
-def _too_late(tx: Tx, timetable: Timetable, step: Step) -> bool:
+def write_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
+    tx, event, asked = turn.tx, timetable.event, plan.get("copy_asked")
+    waiting: Waiting = {}
+    purposes: list[Purpose] = ["launch", "reminder"] if event.reminder else ["launch"]
+    for purpose in () if too_late(tx, timetable, "campaign") else purposes:
+        try:
+            draft = draft_campaign(tx, event, purpose, Wishes())
+        except NothingToPropose as nothing:
+            audit.record(tx, "skipped", str(nothing), About(event.id, "campaign"))
+            continue
+        if asked and purpose == "launch" and not isinstance(answer := answer_to(tx, asked), Reading):
+            draft = in_the_models_words(draft, answer, tx.store)
+        waiting |= propose(turn, SendCampaign(), draft, timetable.deadline(tx.now, timetable.time_of("check")))
+    return {"waiting": waiting, "copy_asked": None}
+
+
+def too_late(tx: Tx, timetable: Timetable, step: Step) -> bool:
     over = tx.now >= timetable.event.ends_at(tx.store)
     if over:
         audit.record(tx, "skipped", "The event was over before this step could run.", About(timetable.event.id, step))
     return over
-
-
-def _list_left_out(tx: Tx, timetable: Timetable, step: Step, name: str, lines: Iterable[Line], fate: str) -> None:
-    if rows := [(line.sku, line.title, line.why) for line in lines]:
-        artifacts.add(tx, timetable.event.id, step, name, spreadsheet.text(("sku", "title", "why"), rows))
-        text = f"{words.count(len(rows), 'product')} {fate}. {name} says why."
-        audit.record(tx, "left_out", text, About(timetable.event.id, step))

@@ -2,14 +2,15 @@
 
 from datetime import timedelta
 
-from tminus.db import audit, campaigns, catalogue, events, mail, proposals
+from tminus.db import audit, campaigns, events, mail, proposals
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.campaign import untrue
 from tminus.domain.refusal import Refusal
 from tminus.graphs.redraft import redraft
 from tminus.scheduler.prices import reconcile_prices
-from tminus.tools.campaign import SendCampaign, get_claim
+from tminus.tools.campaign import SendCampaign
+from tminus.tools.evidence import get_offer, get_outlook
 from tminus.tools.tell import notify
 
 
@@ -24,14 +25,14 @@ def release(tx: Tx, campaign_id: int) -> None:
     elif tx.now - campaign.send_at > timedelta(hours=grace):
         faults = [f"it is more than {words.count(grace, 'hour')} late"]
     else:
-        featured = catalogue.by_id(tx, [line.product_id for line in change.lines])
-        faults = untrue(change, featured, get_claim(tx, event, tx.now), tx.store.currency)
+        outlook = get_outlook(tx, event.last_day)
+        faults = untrue(change, outlook, get_offer(tx, outlook, event, tx.now))
     if not faults:
-        campaigns.set_status(tx, campaign, "released")
-        mail.address_to_audience(tx, campaign.message_id, change.audience_id)
+        campaigns.leave_schedule(tx, campaign, "released")
+        mail.address_to_audience(tx, campaign.message_id, change.audience.id)
         audit.record(tx, "verified", "The campaign's prices match the shop's, so it goes out.", tool.about(proposal))
         return
-    campaigns.set_status(tx, campaign, "held")
+    campaigns.leave_schedule(tx, campaign, "held")
     held = f"The campaign for {event.name} was held, because {'; '.join(faults)}."
     try:
         redraft(tx, proposal, warning=f"{held} This one is corrected.")

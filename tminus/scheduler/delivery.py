@@ -17,7 +17,7 @@ from tminus.scheduler.attempts import record_failure
 from tminus.tools.tell import notify
 
 BATCH = 200
-_STEPS = {"purchase_order": "stock", "campaign": "sale"}
+_STEPS = {"purchase_order": "stock", "cancellation": "stock", "campaign": "sale"}
 
 Begin = Callable[[], AbstractContextManager[Tx]]
 

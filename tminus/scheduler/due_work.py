@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable
 
 from tminus.app import App
-from tminus.db import artifacts, audit, due, rehearsal
-from tminus.db.database import Lock, Tx
-from tminus.graphs.resume import resume, start_chain
-from tminus.scheduler import campaigns, delivery, reminders
+from tminus.db import artifacts, due, runs
+from tminus.db.database import Tx
+from tminus.graphs.resume import resume
+from tminus.scheduler import campaigns, delivery, model, orders, reminders
 from tminus.scheduler.attempts import attempt_next
 from tminus.scheduler.prices import reconcile_prices
 
-STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs")
-"""Work inside the database, most urgent first."""
+STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
+"""What a caller waits for, most urgent first."""
 DELIVERIES: tuple[due.Work, ...] = ("messages", "artifacts")
 _RUNS_BETWEEN_CHECKS = 20
 _PATIENCE_SECONDS = 120
@@ -50,21 +50,11 @@ def deliver(app: App, store_id: int) -> None:
         pass
 
 
-def _receive_order(app: App, store_id: int) -> bool:
-    with app.db.write(store_id) as tx:
-        tx.lock(Lock.WRITES)
-        order_id = due.claim(tx, "purchase_orders")
-        if order_id is not None:
-            number, event_id, proposal_id = rehearsal.receive(tx, order_id)
-            audit.record(tx, "arrived", f"{number} arrived.", audit.About(event_id, "stock", proposal_id))
-    return order_id is not None
-
-
 def _scan_calendar(app: App, store_id: int) -> bool:
     with app.db.write(store_id) as tx:
         event_id = due.claim(tx, "events")
         if event_id is not None:
-            start_chain(tx, event_id)
+            runs.create(tx, runs.Run(event_id, "chain", event_id, step="stock", due_at=tx.now))
             due.done(tx, "events", event_id)
     return event_id is not None
 
@@ -85,7 +75,8 @@ _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
     "sales": lambda app, store_id: attempt_next(
         app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True
     ),
-    "purchase_orders": _receive_order,
+    "purchase_orders": orders.order_falls_due,
+    "model_calls": model.answer_next,
     "events": _scan_calendar,
     "proposals": _remind,
     "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", campaigns.release, writes=True),

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tminus.db import audit, sales
+from tminus.db import audit, product_history, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
@@ -13,6 +13,9 @@ from tminus.tools.tell import notify
 
 def reconcile_prices(tx: Tx) -> None:
     """The caller holds the store's write lock."""
+    started = sales.started(tx)
+    if tx.store.prior_price_rule and any(sale.status == "scheduled" for sale in started):
+        sales.lower_prior_prices(tx, product_history.lowest_recorded(tx, tx.now))
     changed, restored = {}, 0
     offered: dict[int, int] = defaultdict(int)
     left: dict[int, list[str]] = defaultdict(list)
@@ -27,7 +30,8 @@ def reconcile_prices(tx: Tx) -> None:
             else:
                 offered[offer.sale_id] += 1
     sales.write_prices(tx, changed)
-    for sale in sales.started(tx):
+    product_history.record(tx)
+    for sale in started:
         _move_on(tx, sale, offered[sale.id], restored)
         if skus := left[sale.id]:
             text = (

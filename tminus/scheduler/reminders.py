@@ -10,7 +10,9 @@ def remind(tx: Tx) -> bool:
     near = proposals.claim_reminders(tx)
     if not near:
         return False
-    listed = "\n".join(f"* {each.title} ({each.event}), by {tx.store.show_time(each.decide_by)}" for each in near)
+    listed = "\n".join(
+        f"* {each.title} ({each.event or 'everyday'}), by {tx.store.show_time(each.decide_by)}" for each in near
+    )
     subject = f"{words.count(len(near), 'decision')} due by {tx.store.show_time(min(each.decide_by for each in near))}"
     mailed = mail_owner(tx, "reminder", subject, f"These expire unless you decide:\n\n{listed}")
     for each in near:

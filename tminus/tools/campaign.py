@@ -1,49 +1,42 @@
 """The write tool that schedules a campaign."""
 
-from collections.abc import Collection, Mapping
-from datetime import datetime
+from collections.abc import Mapping
+from dataclasses import replace
 
 from tminus.connectors import letters
-from tminus.db import artifacts, campaigns, catalogue, events, mail, sales
+from tminus.db import artifacts, audiences, campaigns, catalogue, events, mail
 from tminus.db.database import Tx
 from tminus.domain import words
+from tminus.domain.audience import describe_audience, read_audience
 from tminus.domain.calendar import Event
-from tminus.domain.campaign import Campaign, Claim, check_copy, claim_for, plan_campaign
-from tminus.domain.pricing import PriceLine
+from tminus.domain.campaign import Campaign, Purpose, check_campaign, in_the_models_words, plan_campaign, send_time
+from tminus.domain.prices import PriceLine
 from tminus.domain.proposal import Draft, Preview, Proposal
-from tminus.domain.refusal import Refusal
-from tminus.domain.timetable import Timetable
-from tminus.tools.evidence import get_declined_orders, get_outlook
-from tminus.tools.read import read_tool
-from tminus.tools.write import NothingToPropose, WriteTool
+from tminus.domain.questions import Question, copy_question
+from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.wishes import Wishes
+from tminus.tools.evidence import get_declined_orders, get_offer, get_outlook
+from tminus.tools.stop_campaign import Stop, StopCampaign
+from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
 
-@read_tool
-def get_claim(tx: Tx, event: Event, at: datetime) -> Claim | None:
-    """The discount that a mail sent at that time could truthfully promise."""
-    headline = max((sale.discount for sale in sales.of_event(tx, event.id) if sale.ends_at > at), default=None)
-    if headline is None:
-        return None
-    return claim_for(catalogue.products(tx, event.tag), sales.approved_prices(tx, at), headline, tx.store.currency)
+def draft_campaign(tx: Tx, event: Event, purpose: Purpose, wishes: Wishes) -> Draft[Campaign]:
+    _refuse_a_second(tx, event.id, purpose)
+    if purpose == "reminder" and event.last_day == event.first_day:
+        raise NothingToPropose("An event of one day gets no last-day reminder.")
+    audience = audiences.freeze(tx, wishes.audience or "all")
+    if not audience[0].size:
+        raise NothingToPropose(f"There is nobody to mail among {describe_audience(audience[0].name)}.")
+    outlook = get_outlook(tx, event.last_day)
+    offer = get_offer(tx, outlook, event, max(send_time(event, tx.store, purpose), tx.now))
+    return plan_campaign(outlook, event, purpose, offer, get_declined_orders(tx, event), audience, wishes)
 
 
-def draft_campaign(tx: Tx, event: Event) -> Draft[Campaign]:
-    _refuse_a_second(tx, event.id)
-    audience = campaigns.freeze_audience(tx)
-    if not audience[1]:
-        raise NothingToPropose("No customer accepts marketing, so there is nobody to mail.")
-    at = max(Timetable(event, tx.store).mail_at, tx.now)
-    covers = get_outlook(tx, event, event.last_day).covers()
-    prices, claim = sales.approved_prices(tx, at), get_claim(tx, event, at)
-    return plan_campaign(event, tx.store, covers, prices, claim, get_declined_orders(tx, event), audience)
-
-
-def _refuse_a_second(tx: Tx, event_id: str) -> None:
-    if other := campaigns.of_event(tx, event_id):
-        state = "has gone out" if other.status == "released" else "is approved"
-        raise NothingToPropose(
-            f"This event's campaign {state} already ({other.proposal_id}), and nobody is mailed twice."
-        )
+def _refuse_a_second(tx: Tx, event_id: str, purpose: Purpose) -> None:
+    for other in campaigns.of_event(tx, event_id):
+        if other.purpose == purpose:
+            state = "has gone out" if other.status == "released" else "is approved"
+            raise NothingToPropose(f"This mail {state} already ({other.proposal_id}), and nobody is mailed twice.")
 
 
 def _not_set_up(tx: Tx) -> list[str]:
@@ -69,48 +62,72 @@ class SendCampaign(WriteTool[Campaign]):
     arguments = Campaign
 
     def preview(self, tx: Tx, change: Campaign) -> Preview:
+        people = words.count(change.audience.size, "subscriber")
         return Preview(
-            title=f"Mail {words.count(change.audience, 'subscriber')}",
-            summary=f'"{change.subject}" goes out {self._when(tx, change)}, once its prices are verified.',
+            title=f"Mail {people}" if change.purpose == "launch" else f"Remind {people} on the last day",
+            summary=f'"{change.subject}" goes to {describe_audience(change.audience.name)} {self._when(tx, change)}.',
+            worth=change.expected_takings or None,
+            worth_label="expected of its products",
             waiting_costs="Without it, no mail is sent. Approved prices still apply.",
             cannot_be_undone="Mail that has gone out cannot be taken back.",
             warnings=_not_set_up(tx),
         )
 
     def check(self, tx: Tx, change: Campaign) -> None:
-        check_copy(change)
+        check_campaign(change)
+        if not change.audience.size:
+            raise Refusal(f"There is nobody to mail among {describe_audience(change.audience.name)}.")
 
     def edit(self, tx: Tx, change: Campaign, edits: Mapping[str, str]) -> Campaign:
         lines = dict(edits)
-        copy = {
+        changed: dict[str, object] = {
             "subject": words.one_line(lines.pop("subject", change.subject)),
             "message": lines.pop("message", change.message).replace("\r\n", "\n"),
         }
-        return change.with_edits(lines, _only_drop).model_copy(update=copy)
+        if (typed := lines.pop("audience", change.audience.name)) != change.audience.name:
+            name = read_audience(typed, catalogue.tags(tx))
+            changed |= {"audience": audiences.freeze(tx, name)[0], "wishes": change.wishes.then(Wishes(audience=name))}
+        return change.with_edits(lines, _only_drop).model_copy(update=changed)
 
-    def draft_again(
-        self, tx: Tx, event: Event, proposal: Proposal, only: Collection[int] | None = None
-    ) -> Draft[Campaign]:
-        draft, old = draft_campaign(tx, event), self.terms(proposal)
-        if old.claim != draft.change.claim:
-            return draft
-        # The merchant's own words still hold while the discount does.
-        change = draft.change.model_copy(update={"subject": old.subject, "message": old.message})
-        return Draft(change, draft.evidence, draft.left_out)
+    def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
+        change = self.change(tx, proposal)
+        featured = catalogue.by_id(tx, [line.product_id for line in change.lines])
+        other_audience = wishes.audience and read_audience(wishes.audience, catalogue.tags(tx)) != change.audience.name
+        return bool(other_audience) or any(map(wishes.skips, featured.values()))
+
+    def question(self, tx: Tx, proposal: Proposal, note: str) -> Question:
+        terms = self.terms(proposal)
+        return copy_question(tx.store.name, terms.event, events.get(tx, terms.event_id).tag, bool(terms.claim), note)
+
+    def draft_again(self, tx: Tx, proposal: Proposal, again: Again) -> Draft[Campaign]:
+        old = self.terms(proposal)
+        draft = draft_campaign(tx, event_of(tx, proposal), old.purpose, again.wishes)
+        new, kept = draft.change, dict[str, object](draft_number=again.draft_number)
+        # Words that were chosen stay for as long as they can be true.
+        if old.claim == new.claim:
+            kept |= {"subject": old.subject, "message": old.message}
+        elif old.claim and new.claim and old.subject.endswith(f": {old.claim}") and "%" not in old.message:
+            kept |= {"subject": old.subject.removesuffix(str(old.claim)) + str(new.claim), "message": old.message}
+        draft = replace(draft, change=new.model_copy(update=kept))
+        return in_the_models_words(draft, again.copy, tx.store) if again.copy else draft
 
     def apply(self, tx: Tx, proposal: Proposal, change: Campaign) -> str:
-        assert proposal.event_id is not None
-        _refuse_a_second(tx, proposal.event_id)
+        _refuse_a_second(tx, change.event_id, change.purpose)
         for missing in _not_set_up(tx):
             raise Refusal(missing)
-        letter = letters.campaign(tx.store, change)
-        over = events.get(tx, proposal.event_id).ends_at(tx.store)
-        message_id = mail.write(tx, self.kind, letter, proposal.event_id, proposal.id, useless_after=over)
-        campaigns.schedule(tx, proposal, message_id, max(change.send_at, tx.now))
-        artifacts.add(tx, proposal.event_id, self.step, "campaign.html", letter.html or "")
-        return (
-            f"Scheduled the mail to {words.count(change.audience, 'subscriber')}, to go out {self._when(tx, change)}."
+        letter, over = letters.campaign(tx.store, change), events.get(tx, change.event_id).ends_at(tx.store)
+        campaigns.schedule(
+            tx, proposal.id, change, mail.write(tx, self.kind, letter, change.event_id, proposal.id, over)
         )
+        artifacts.add(tx, self.about(proposal), f"{change.purpose}.html", letter.html or "")
+        people = words.count(change.audience.size, "subscriber")
+        return f"Scheduled the mail to {people}, to go out {self._when(tx, change)}."
+
+    def inverse(self, tx: Tx, proposal: Proposal, change: Campaign) -> tuple[StopCampaign, Stop]:
+        for campaign in campaigns.of_event(tx, change.event_id):
+            if campaign.proposal_id == proposal.id:
+                return StopCampaign(), Stop(campaign_id=campaign.id)
+        raise Conflict("This mail is not going out any more.")
 
     @staticmethod
     def _when(tx: Tx, change: Campaign) -> str:

@@ -1,13 +1,16 @@
 """The write tool that adds, moves or cancels an event."""
 
-from tminus.db import audit, campaigns, catalogue, events, mail, orders, proposals, runs, sales
+from tminus.db import campaigns, catalogue, events, orders, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event, check_event
+from tminus.domain.pricing import spoils
 from tminus.domain.proposal import Change, Line, Preview, Proposal
 from tminus.domain.refusal import Conflict, Refusal, did_you_mean
+from tminus.domain.timetable import DAY
 from tminus.tools.tell import notify
+from tminus.tools.unwind import stop_campaign, withdraw_open
 from tminus.tools.write import WriteTool
 
 
@@ -31,7 +34,11 @@ class SetEvent(WriteTool[EventChange]):
         verb = "Cancel" if event.status == "cancelled" else "Move" if _planned(tx, event.id) else "Add"
         scope = f'products tagged "{event.tag}"' if event.tag else "all products"
         offer = f"{words.percent(event.discount)} off" if event.discount else "no discount on"
-        return Preview(title=f"{verb} {event.name}", summary=f"{event.dates}, {offer} {scope}.")
+        warnings = []
+        if tx.store.prior_price_rule and event.status == "planned":
+            others = [other for other in events.planned(tx, event.first_day - 31 * DAY) if other.id != event.id]
+            warnings = [text for other in others if (text := spoils(event, other) or spoils(other, event))]
+        return Preview(title=f"{verb} {event.name}", summary=f"{event.dates}, {offer} {scope}.", warnings=warnings[:3])
 
     def check(self, tx: Tx, change: EventChange) -> None:
         event, old = change.event, events.find(tx, change.event.id)
@@ -57,10 +64,10 @@ class SetEvent(WriteTool[EventChange]):
     def apply(self, tx: Tx, proposal: Proposal, change: EventChange) -> str:
         event, old = change.event, _planned(tx, change.event.id)
         events.save(tx, event)
-        # This waits for a step that is drafting right now, so that its proposals are withdrawn too.
-        runs.wake_event(tx, event.id)
         if old:
-            _unwind(tx, event, proposal.decided_by or audit.SYSTEM)
+            _unwind(tx, event, proposal)
+        for warning in proposal.preview.warnings:
+            notify(tx, "warned", warning, About(event.id), subject=None)
         if event.status == "cancelled":
             return f"Cancelled {event.name}."
         return (
@@ -70,14 +77,11 @@ class SetEvent(WriteTool[EventChange]):
         )
 
 
-def _unwind(tx: Tx, event: Event, by: str) -> None:
+def _unwind(tx: Tx, event: Event, proposal: Proposal) -> None:
     """Takes back what has not yet happened, and tells the merchant what has."""
     cancelled = event.status == "cancelled"
     cause = f"{event.name} was {'cancelled' if cancelled else 'moved'}."
-    for waiting in proposals.of_event(tx, event.id):
-        if waiting.status == "open":
-            proposals.close(tx, waiting.id, "withdrawn", by, cause)
-            audit.record(tx, "withdrawn", f"Withdrew: {waiting.title}. {cause}", About(event.id, None, waiting.id))
+    withdraw_open(tx, event.id, proposal, cause)
     again = "" if cancelled else ", and will be asked again for the new dates"
     told = []
     if sales.cancel_scheduled(tx, event.id):
@@ -85,20 +89,14 @@ def _unwind(tx: Tx, event: Event, by: str) -> None:
     ends = tx.now if cancelled or event.starts_at(tx.store) > tx.now else event.ends_at(tx.store)
     if sales.end_running_by(tx, event.id, ends):
         told.append(f"The running sale ends {'now' if ends == tx.now else 'on ' + tx.store.show_time(ends)}.")
-    campaign = campaigns.of_event(tx, event.id)
-    if campaign and campaign.status == "scheduled":
-        campaigns.set_status(tx, campaign, "cancelled")
-        told.append(f"The approved mail is cancelled{again}.")
-    elif campaign:
-        mail.stop(tx, campaign.message_id)
-        told.append("The campaign has gone out, or begun to. No more of it will, and nobody is mailed again.")
-    if placed := orders.of_event(tx, event.id):
+    told += [stop_campaign(tx, campaign) for campaign in campaigns.of_event(tx, event.id)]
+    if placed := [order for order in orders.of_event(tx, event.id) if order.status != "cancelled"]:
         listed = "; ".join(
             f"{order.number} with {order.supplier}, {tx.store.currency.show(order.total)}, "
             f"due {words.day(order.expected_on)}"
             + (" (too late now)" if not cancelled and order.expected_on >= event.first_day else "")
             for order in placed
         )
-        told.append(f"These orders still stand, so ask the supplier if you want one changed: {listed}.")
+        told.append(f"These orders still stand, and can be cancelled under Orders: {listed}.")
     if told:
         notify(tx, "unwound", " ".join([cause, *told]), About(event.id), subject=None)

@@ -1,20 +1,26 @@
 """The gate: every write is stored as a proposal, waits here for a person, and is then applied as shown."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from tminus.db import audit, events, proposals
+from tminus.db import audit, proposals
 from tminus.db.database import Tx
 from tminus.domain import words
-from tminus.domain.proposal import Change, Decision, Draft, Line, Proposal, Status
+from tminus.domain.proposal import Change, Decision, Draft, Line, Proposal, Status, Verdict
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.waits import Turn, wait
 from tminus.tools.write import NothingToPropose, WriteTool
 
 _LAST_CHANCE = timedelta(minutes=15)
-_STATUS_AFTER: dict[str, Status] = {"approve": "approved", "reject": "rejected", "edit": "replaced"}
+_CLOSED_AS: dict[Verdict, tuple[Status, str]] = {
+    "approve": ("approved", "approved"),
+    "reject": ("rejected", "rejected"),
+    "edit": ("replaced", "edited"),
+    "refresh": ("replaced", "refreshed"),
+}
 
 Waiting = dict[str, str]
 """Open proposals, each with its deadline, as they are kept in a run's state."""
@@ -23,7 +29,7 @@ Waiting = dict[str, str]
 @dataclass(frozen=True)
 class Settled:
     waiting: Waiting
-    to_redraft: list[str] = field(default_factory=list)
+    decision: Decision | None = None
 
 
 def propose(
@@ -33,35 +39,32 @@ def propose(
     decide_by: datetime,
     replaces: str | None = None,
     by: str = audit.SYSTEM,
+    undoes: str | None = None,
 ) -> Waiting:
-    tx = turn.tx
+    tx, run = turn.tx, turn.run
     if type(WRITE_TOOLS.get(tool.kind)) is not type(tool):
         raise TypeError(f"{tool.name} is not in the pinned list of write tools")
     tool.check(tx, draft.change)
     if draft.useless_after and draft.useless_after - tx.now >= _LAST_CHANCE:
         decide_by = min(decide_by, draft.useless_after)
     preview = tool.preview(tx, draft.change)
-    proposal_id = proposals.add(tx, turn.run.id, turn.run.event_id, tool.kind, draft, preview, decide_by, replaces)
-    about = audit.About(turn.run.event_id, tool.step, proposal_id)
+    proposal_id = proposals.add(tx, run.id, run.event_id, tool.kind, draft, preview, decide_by, replaces, undoes)
+    about = audit.About(run.event_id, tool.step, proposal_id)
     audit.record(tx, "proposed", f"Proposed: {preview.title}. {preview.summary}", about, by)
     return {proposal_id: decide_by.isoformat()}
 
 
-def gate(turn: Turn, step: str | None, waiting: Waiting) -> Settled:
+def gate(turn: Turn, step: str | None, waiting: Waiting, other_times: Iterable[datetime] = ()) -> Settled:
     """Waits once for a whole set, settles what was answered, and returns what is still open."""
-    decision = wait(turn, step, min(map(datetime.fromisoformat, waiting.values())))
+    decision = wait(turn, step, min([*map(datetime.fromisoformat, waiting.values()), *other_times]))
     if decision is None:
         return Settled(_expire(turn.tx, waiting))
     if decision.proposal_id not in waiting:
         raise Conflict(f"Proposal {decision.proposal_id} is not one that this step waits for.")
     proposal = proposals.get(turn.tx, decision.proposal_id)
-    tool = WRITE_TOOLS[proposal.kind]
     others = {other: deadline for other, deadline in waiting.items() if other != proposal.id}
-    if decision.verdict == "reject":
-        follows = tool.follows_reason(_close(turn.tx, tool, proposal, decision))
-        return Settled(others, [proposal.id] if follows else [])
-    settle = _approve if decision.verdict == "approve" else _edit
-    return Settled(others | settle(turn, tool, proposal, decision))
+    settle = {"approve": _approve, "reject": _reject, "edit": _edit, "refresh": _refresh}[decision.verdict]
+    return Settled(others | settle(turn, WRITE_TOOLS[proposal.kind], proposal, decision), decision)
 
 
 def refuse_unless_open(tx: Tx, proposal: Proposal) -> None:
@@ -79,18 +82,26 @@ def refuse_unless_open(tx: Tx, proposal: Proposal) -> None:
 
 
 def _close(tx: Tx, tool: WriteTool[Any], proposal: Proposal, decision: Decision) -> Proposal:
-    status = _STATUS_AFTER[decision.verdict]
-    proposals.close(tx, proposal.id, status, decision.by, decision.reason)
-    action = "edited" if decision.verdict == "edit" else status
-    reason = f' Reason: "{decision.reason}"' if decision.reason else ""
-    audit.record(
-        tx,
-        action,
-        f"{action.capitalize()}: {proposal.preview.title}.{reason}",
-        tool.about(proposal),
-        decision.by,
-    )
-    return proposal.model_copy(update={"status": status, "decided_by": decision.by, "reason": decision.reason})
+    status, action = _CLOSED_AS[decision.verdict]
+    proposals.close(tx, proposal.id, status, decision.by, decision.reason, decision.wishes)
+    text = f"{action.capitalize()}: {proposal.preview.title}."
+    if decision.reason:
+        text += f' Reason: "{decision.reason}"'
+    elif wished := decision.wishes.describe(tx.store.currency):
+        text += f" Asked for: {wished}."
+    audit.record(tx, action, text, tool.about(proposal), decision.by)
+    return proposal.model_copy(update={"status": status, "decided_by": decision.by})
+
+
+def _reject(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Decision) -> Waiting:
+    _close(turn.tx, tool, proposal, decision)
+    return {}
+
+
+def _refresh(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Decision) -> Waiting:
+    draft = tool.draft_again(turn.tx, proposal, tool.again(proposal))
+    _close(turn.tx, tool, proposal, decision)
+    return propose(turn, tool, draft, proposal.decide_by, proposal.id, decision.by, proposal.undoes)
 
 
 def _approve(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Decision) -> Waiting:
@@ -98,17 +109,18 @@ def _approve(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Dec
     change: Change[Line] = tool.change(tx, proposal)
     outdated = tool.outdated(tx, change)
     holding = change.with_lines([line for line in change.lines if line.product_id not in outdated])
-    tool.check(tx, holding)
+    holds = bool(holding.lines) or not outdated
+    if holds:
+        tool.check(tx, holding)
     proposal = _close(tx, tool, proposal, decision)
-    if holding.lines or not outdated:
+    if holds:
         audit.record(tx, "applied", tool.apply(tx, proposal, holding), tool.about(proposal), decision.by)
     if not outdated:
         return {}
-    assert proposal.event_id is not None
     skus = [line.sku for line in change.lines if line.product_id in outdated]
     text = f"{words.count(len(skus), 'line')} had changed since the draft, and so went unwritten: {words.some(skus)}."
     try:
-        draft = tool.draft_again(tx, events.get(tx, proposal.event_id), proposal, only=outdated)
+        draft = tool.draft_again(tx, proposal, tool.again(proposal, only=outdated))
     except NothingToPropose as nothing:
         audit.record(tx, "outdated", f"{text} {nothing}", tool.about(proposal))
         return {}
@@ -130,9 +142,13 @@ def _edit(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Decisi
         for line in old.lines
         if line.product_id not in kept
     ]
-    left_out = [*dropped, *map(Line.model_validate, proposals.lines(tx, proposal, "left_out"))]
+    before = map(Line.model_validate, proposals.lines(tx, proposal, "left_out"))
+    added = kept - {line.product_id for line in old.lines}
+    left_out = [*dropped, *(line for line in before if line.product_id not in added)]
+    untaken = [each for each in proposal.evidence.suggestions if each.edits.keys().isdisjoint(decision.edits)]
+    draft = Draft(new, proposal.evidence.model_copy(update={"suggestions": untaken}), left_out)
     _close(tx, tool, proposal, decision)
-    return propose(turn, tool, Draft(new, proposal.evidence, left_out), proposal.decide_by, proposal.id, decision.by)
+    return propose(turn, tool, draft, proposal.decide_by, proposal.id, decision.by, proposal.undoes)
 
 
 def _expire(tx: Tx, waiting: Waiting) -> Waiting:
@@ -146,6 +162,6 @@ def _expire(tx: Tx, waiting: Waiting) -> Waiting:
             continue
         proposal = proposals.get(tx, proposal_id)
         proposals.close(tx, proposal_id, "expired", audit.SYSTEM)
-        text = f"Expired unanswered: {proposal.preview.title}. The chain goes on without it."
+        text = f"Expired unanswered: {proposal.preview.title}. It counts as rejected."
         audit.record(tx, "expired", text, WRITE_TOOLS[proposal.kind].about(proposal))
     return still

@@ -3,15 +3,29 @@
 from typing import Any
 
 from tminus.tools.campaign import SendCampaign
+from tminus.tools.discount_code import SetDiscountCode
+from tminus.tools.end_sale import EndSale
 from tminus.tools.event import SetEvent
+from tminus.tools.order_change import ChangeOrder
 from tminus.tools.price_change import ChangePrices
 from tminus.tools.purchase_order import PlaceOrder
+from tminus.tools.receipt import ReceiveOrder
+from tminus.tools.stock_count import AdjustStock
+from tminus.tools.stop_campaign import StopCampaign
+from tminus.tools.transfer import TransferStock
 from tminus.tools.write import WriteTool
 
 _TOOLS: tuple[WriteTool[Any], ...] = (
     PlaceOrder(),
+    ChangeOrder(),
+    ReceiveOrder(),
+    AdjustStock(),
+    TransferStock(),
     ChangePrices(),
+    EndSale(),
+    SetDiscountCode(),
     SendCampaign(),
+    StopCampaign(),
     SetEvent(),
 )
 WRITE_TOOLS = {tool.kind: tool for tool in _TOOLS}

@@ -1,37 +1,45 @@
 """The write tool that schedules a sale. One approval covers the start and the end."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import timedelta
-from decimal import Decimal
 
 from tminus.connectors import spreadsheet
-from tminus.db import artifacts, catalogue, sales
+from tminus.db import artifacts, catalogue, events, product_history, sales
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
-from tminus.domain.pricing import (
-    MOST_DRAFTS,
-    PriceChange,
-    cap_in,
-    check_prices,
-    plan_prices,
-    sale_terms,
-    with_price,
-)
+from tminus.domain.catalogue import set_aside
+from tminus.domain.prices import PriceChange, against_doing_nothing, check_prices, with_price
+from tminus.domain.pricing import DEEPER, PRIOR_PRICE_DAYS, Circumstances, plan_prices, sale_terms, with_deeper_cuts
 from tminus.domain.proposal import Draft, Preview, Proposal
+from tminus.domain.questions import Question, reading_question
+from tminus.domain.wishes import Wishes
+from tminus.tools.end_sale import EndSale, TakeOff, take_off
 from tminus.tools.evidence import get_declined_orders, get_outlook
-from tminus.tools.write import NothingToPropose, WriteTool
+from tminus.tools.read import read_tool
+from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
 
+@read_tool
 def draft_prices(tx: Tx, event: Event, terms: PriceChange, only: Collection[int] | None = None) -> Draft[PriceChange]:
-    outlook = get_outlook(tx, event, event.last_day)
-    settled = sales.approved_prices(tx, terms.ends_at - timedelta(seconds=1), event.id)
+    outlook = get_outlook(tx, event.last_day, repricing=replace(event, discount=terms.discount))
+    last_moment, month = terms.ends_at - timedelta(seconds=1), timedelta(PRIOR_PRICE_DAYS)
+    settled = sales.approved_prices(tx, last_moment, last_moment, event.id)
     covers = [
         cover
-        for cover in outlook.covers()
+        for cover in outlook.covers(event)
         if cover.product.id not in settled and (only is None or cover.product.id in only)
     ]
-    return plan_prices(terms, covers, get_declined_orders(tx, event), tx.store, outlook.evidence)
+    prior = {}
+    if tx.store.prior_price_rule:
+        start = max(terms.starts_at, tx.now)
+        sooner = sales.approved_prices(tx, start - month, start - timedelta(seconds=1))
+        known = product_history.prior_prices(tx, start)
+        prior = {key: min(price, sooner[key].after) if key in sooner else price for key, price in known.items()}
+    code = sales.deepest_code(tx, terms.starts_at, terms.ends_at)
+    later = events.planned(tx, event.first_day, event.last_day + month)
+    return plan_prices(outlook, event, terms, covers, Circumstances(get_declined_orders(tx, event), code, prior, later))
 
 
 class ChangePrices(WriteTool[PriceChange]):
@@ -41,47 +49,63 @@ class ChangePrices(WriteTool[PriceChange]):
     arguments = PriceChange
 
     def preview(self, tx: Tx, change: PriceChange) -> Preview:
+        expected, figures = against_doing_nothing(change, tx.store)
         return Preview(
             title=f"{words.percent(change.discount)} sale on {words.count(len(change.lines), 'product')}",
             summary=f"Prices fall {self._span(tx, change)}, by themselves.",
-            worth=sum((line.expected * line.after for line in change.lines), Decimal(0)),
-            worth_label="expected sales",
+            worth=expected.takings,
+            worth_label="expected takings",
             waiting_costs="Without it, no price changes and the campaign claims no discount.",
+            figures=figures,
         )
 
     def check(self, tx: Tx, change: PriceChange) -> None:
         products = catalogue.by_id(tx, [line.product_id for line in change.lines])
-        check_prices(change, {product.id: product.cost for product in products.values()}, tx.store)
+        code = sales.deepest_code(tx, change.starts_at, change.ends_at)
+        check_prices(change, {product.id: product.cost for product in products.values()}, tx.store, code)
 
     def edit(self, tx: Tx, change: PriceChange, edits: Mapping[str, str]) -> PriceChange:
-        return change.with_edits(edits, lambda line, typed: with_price(line, typed, tx.store.currency))
+        by_line = {name: typed for name, typed in edits.items() if name != DEEPER}
+        change = with_deeper_cuts(change) if DEEPER in edits else change
+        return change.with_edits(by_line, lambda line, typed: with_price(line, typed, tx.store.currency))
 
     def outdated(self, tx: Tx, change: PriceChange) -> set[int]:
-        products = catalogue.by_id(tx, [line.product_id for line in change.lines])
-        prices = {product.id: product.price for product in products.values()}
-        return {line.product_id for line in change.lines if prices.get(line.product_id) != line.before}
+        now = catalogue.by_id(tx, [line.product_id for line in change.lines])
+        return {
+            line.product_id
+            for line in change.lines
+            if now[line.product_id].price != line.before or set_aside(now[line.product_id], tx.store.settings)
+        }
 
-    def follows_reason(self, proposal: Proposal) -> bool:
-        terms, cap = self.terms(proposal), cap_in(proposal.reason or "")
-        return cap is not None and cap < terms.discount and terms.draft_number < MOST_DRAFTS
+    def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
+        change = self.change(tx, proposal)
+        cap, products = wishes.max_discount, catalogue.by_id(tx, [line.product_id for line in change.lines])
+        too_deep = cap is not None and (
+            cap < change.discount
+            or any(line.after + tx.store.currency.unit <= line.before * (100 - cap) / 100 for line in change.lines)
+        )
+        return too_deep or any(map(wishes.skips, products.values()))
 
-    def draft_again(
-        self, tx: Tx, event: Event, proposal: Proposal, only: Collection[int] | None = None
-    ) -> Draft[PriceChange]:
-        old, cap = self.terms(proposal), cap_in(proposal.reason or "")
-        terms = sale_terms(event, tx.store, cap or old.cap, old.draft_number + (cap is not None))
-        draft = draft_prices(tx, event, terms, only)
+    def question(self, tx: Tx, proposal: Proposal, note: str) -> Question:
+        return reading_question(f"a sale at {words.percent(self.terms(proposal).discount)} off", note)
+
+    def draft_again(self, tx: Tx, proposal: Proposal, again: Again) -> Draft[PriceChange]:
+        event = event_of(tx, proposal)
+        draft = draft_prices(tx, event, sale_terms(event, tx.store, again.wishes, again.draft_number), again.only)
         if not draft.change.lines:
             raise NothingToPropose("No product is left that could be discounted.")
         return draft
 
     def apply(self, tx: Tx, proposal: Proposal, change: PriceChange) -> str:
         sales.schedule(tx, proposal, change)
-        if proposal.event_id:
-            rows = ((line.sku, line.title, line.before, line.after) for line in change.lines)
-            table = spreadsheet.text(("sku", "title", "before", "after"), rows)
-            artifacts.add(tx, proposal.event_id, self.step, "approved-prices.csv", table)
+        rows = ((line.sku, line.title, line.before, line.after, line.was) for line in change.lines)
+        table = spreadsheet.text(("sku", "title", "before", "after", "compare_at_price"), rows)
+        artifacts.add(tx, self.about(proposal), "approved-prices.csv", table)
         return f"Scheduled {words.count(len(change.lines), 'price')} to fall {self._span(tx, change)}."
+
+    def inverse(self, tx: Tx, proposal: Proposal, change: PriceChange) -> tuple[EndSale, TakeOff]:
+        own = [sale for sale in sales.of_event(tx, change.event_id) if sale.proposal_id == proposal.id]
+        return EndSale(), take_off(tx, change.event_id, own, lambda _: "Undoes the approved price.")
 
     @staticmethod
     def _span(tx: Tx, change: PriceChange) -> str:

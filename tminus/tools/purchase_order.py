@@ -1,28 +1,24 @@
 """The write tool that orders stock from one supplier."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
 
 from tminus.connectors import letters
 from tminus.db import artifacts, catalogue, mail, orders
 from tminus.db.database import Tx
 from tminus.domain import words
-from tminus.domain.calendar import Event
-from tminus.domain.catalogue import Supplier
+from tminus.domain.catalogue import Product, name_key, set_aside
+from tminus.domain.money import Currency
+from tminus.domain.orders import PurchaseOrder, cannot_order, check_order, with_quantity
 from tminus.domain.proposal import Draft, Preview, Proposal
-from tminus.domain.restock import PurchaseOrder, check_order, plan_orders, with_quantity
-from tminus.domain.timetable import Timetable, arrival
-from tminus.tools.evidence import get_outlook
-from tminus.tools.write import NothingToPropose, WriteTool
-
-
-def draft_orders(tx: Tx, event: Event, suppliers: Sequence[Supplier]) -> list[Draft[PurchaseOrder]]:
-    if not suppliers:
-        return []
-    # Read before the orders themselves: one approved in between must count as later, not as known.
-    last_number = orders.last_number(tx)
-    outlook = get_outlook(tx, event, max(map(Timetable(event, tx.store).cover_until, suppliers)))
-    return plan_orders(outlook, suppliers, tx.store, tx.now, orders.committed(tx), last_number)
+from tminus.domain.questions import Question, reading_question
+from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.timetable import arrival
+from tminus.domain.wishes import Wishes
+from tminus.tools.order_change import ChangeOrder, OrderChange
+from tminus.tools.restocking import assess, get_event_request, get_everyday_request
+from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
 
 class PlaceOrder(WriteTool[PurchaseOrder]):
@@ -32,32 +28,42 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
     arguments = PurchaseOrder
 
     def preview(self, tx: Tx, change: PurchaseOrder) -> Preview:
-        show, total = tx.store.currency.show, change.total(tx.store.currency)
+        currency, theirs = tx.store.currency, Currency(change.currency, tx.store.currency.locale)
         arrives = arrival(tx.now, change.lead_days, tx.store)
-        late = arrives >= change.needed_before
+        late = change.needed_before is not None and arrives >= change.needed_before
         warnings = []
-        if late:
+        if change.needed_before and late:
             warnings.append(
                 f"This order cannot arrive in time. With a lead time of {words.count(change.lead_days, 'day')} "
                 f"it comes on {words.day(arrives)}, and the event starts on {words.day(change.needed_before)}."
             )
-        if change.min_order_value and total < change.min_order_value:
+        if change.min_order_value and change.below_minimum:
             warnings.append(
-                f"It is {show(change.min_order_value - total)} below {change.supplier}'s minimum order of "
-                f"{show(change.min_order_value)}. Raise some quantities, or they may refuse it."
+                f"It is {theirs.show(change.below_minimum)} below {change.supplier}'s minimum order of "
+                f"{theirs.show(change.min_order_value)}, so they may refuse it."
             )
         if change.email is None:
             warnings.append(f"{change.supplier} has no email address, so you will have to send the order yourself.")
-        units = sum(line.quantity for line in change.lines)
+        summary = f"{words.count(sum(line.quantity for line in change.lines), 'unit')}, due {words.day(arrives)}"
+        if change.exchange_rate != 1:
+            summary += f", billed as {theirs.show(change.goods + change.freight_due)}"
+        if change.freight_due:
+            summary += f", with {theirs.show(change.freight_due)} freight"
+        at_stake = currency.round(sum((line.margin_at_stake for line in change.lines), Decimal(0)))
+        waiting = (
+            f"Without it, about {currency.show(at_stake)} of margin is lost to empty shelves. " if at_stake else ""
+        )
+        if change.needed_before and not late:
+            waiting += "What runs short is kept out of the sale and the campaign."
+        else:
+            waiting += "Each working day's wait delays it by a day."
         return Preview(
             title=f"Order {words.count(len(change.lines), 'product')} from {change.supplier}"
             + (" (cannot arrive in time)" if late else ""),
-            summary=f"{words.count(units, 'unit')}, due {words.day(arrives)} if approved now.",
-            worth=total,
+            summary=f"{summary}.",
+            worth=change.total(currency),
             worth_label="to pay",
-            waiting_costs="Each working day's wait delays it by a day."
-            if late
-            else "Without it, products that run short are kept out of the sale and the campaign.",
+            waiting_costs=waiting,
             cannot_be_undone=f"Approving mails this order to {change.email}." if change.email else "",
             warnings=warnings,
         )
@@ -66,7 +72,11 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         check_order(change, tx.store, orders.committed(tx))
 
     def edit(self, tx: Tx, change: PurchaseOrder, edits: Mapping[str, str]) -> PurchaseOrder:
-        return change.with_edits(edits, with_quantity)
+        """Naming another of the supplier's products adds it, which is how one that was left out is confirmed."""
+        present = {name for line in change.lines for name in (name_key(line.sku), f"#{line.product_id}")}
+        named = (catalogue.named(tx, name) for name in edits if name_key(name) not in present)
+        added = {product.id: change.line(_orderable(tx, product, change), 0, "Added by you.") for product in named}
+        return change.with_lines([*change.lines, *added.values()]).with_edits(edits, with_quantity)
 
     def outdated(self, tx: Tx, change: PurchaseOrder) -> set[int]:
         """A stock count that moves is no cause: the approval is of these quantities. A second order is."""
@@ -75,32 +85,60 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         return {
             line.product_id
             for line in change.lines
-            if line.product_id in ordered
-            or (product := now.get(line.product_id)) is None
+            for product in [now[line.product_id]]
+            if product.id in ordered
+            or product.status in ("archived", "discontinued")
             or (product.cost, product.supplier_id) != (line.unit_cost, change.supplier_id)
         }
 
-    def draft_again(
-        self, tx: Tx, event: Event, proposal: Proposal, only: Collection[int] | None = None
-    ) -> Draft[PurchaseOrder]:
-        terms = self.terms(proposal)
-        supplier = [each for each in catalogue.suppliers(tx, event.tag) if each.id == terms.supplier_id]
-        for draft in draft_orders(tx, event, supplier):
-            if lines := [line for line in draft.change.lines if only is None or line.product_id in only]:
-                return replace(draft, change=draft.change.with_lines(lines))
-        raise NothingToPropose(f"Nothing more is needed from {terms.supplier} that your limits allow.")
+    def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
+        products = catalogue.by_id(tx, [line.product_id for line in self.change(tx, proposal).lines])
+        over_budget = wishes.budget is not None and wishes.budget < (proposal.preview.worth or 0)
+        return over_budget or any(map(wishes.skips, products.values()))
+
+    def question(self, tx: Tx, proposal: Proposal, note: str) -> Question:
+        return reading_question("a purchase order", note)
+
+    def draft_again(self, tx: Tx, proposal: Proposal, again: Again) -> Draft[PurchaseOrder]:
+        old = self.change(tx, proposal)
+        supplier = [catalogue.supplier(tx, old.supplier_id)]
+        if proposal.event_id:
+            request = get_event_request(tx, event_of(tx, proposal), supplier)
+        else:
+            request = get_everyday_request(tx, supplier, replacing={line.product_id for line in old.lines})
+        cover = {key: until for key, until in request.cover_until.items() if again.only is None or key in again.only}
+        request = replace(request, cover_until=cover, wishes=again.wishes, draft_number=again.draft_number)
+        (draft,) = assess(tx, request).drafts(tx)
+        if not draft.change.lines:
+            raise NothingToPropose(f"Nothing more is needed from {old.supplier} that your limits allow.")
+        return draft
 
     def apply(self, tx: Tx, proposal: Proposal, change: PurchaseOrder) -> str:
-        expected_on = arrival(tx.now, change.lead_days, tx.store)
-        number = orders.place(tx, proposal, change, expected_on)
-        letter = letters.purchase_order(tx.store, number, change, expected_on)
-        if proposal.event_id:
-            for name, table in letter.attachments.items():
-                artifacts.add(tx, proposal.event_id, self.step, name, table)
+        order = orders.place(tx, proposal, change, arrival(tx.now, change.lead_days, tx.store))
+        letter, files = letters.purchase_order(tx.store, order.number, change, order.expected_on)
+        for name, content in files.items():
+            artifacts.add(tx, self.about(proposal), name, content)
         if change.email:
             mail.address_to(tx, mail.write(tx, self.kind, letter, proposal.event_id, proposal.id), change.email)
         return (
-            f"Placed {number} with {change.supplier}: {words.count(len(change.lines), 'product')} for "
-            f"{tx.store.currency.show(change.total(tx.store.currency))}, due {words.day(expected_on)}."
-            + ("" if change.email else f" They have no email address: send them {number}.csv from the event's page.")
+            f"Placed {order.number} with {change.supplier}: {words.count(len(change.lines), 'product')} for "
+            f"{tx.store.currency.show(order.total)}, due {words.day(order.expected_on)}."
+            + ("" if change.email else f" They have no email address, so send them {order.number}.pdf yourself.")
         )
+
+    def inverse(self, tx: Tx, proposal: Proposal, change: PurchaseOrder) -> tuple[ChangeOrder, OrderChange]:
+        order = orders.of_proposal(tx, proposal.id)
+        if order is None:
+            raise Conflict("No order was placed, so there is nothing to undo.")
+        return ChangeOrder(), OrderChange(number=order.number, action="cancel")
+
+
+def _orderable(tx: Tx, product: Product, order: PurchaseOrder) -> Product:
+    reason = cannot_order(product) or (None if product.status == "draft" else set_aside(product, tx.store.settings))
+    if product.status == "discontinued":
+        reason = "It is discontinued."
+    elif reason is None and product.supplier_id != order.supplier_id:
+        reason = f"It does not come from {order.supplier}."
+    if reason:
+        raise Refusal(f"{product.sku} cannot be added. {reason}")
+    return product

@@ -8,9 +8,13 @@ from tminus.domain.letter import Letter
 _REHEARSAL_OWNER = "owner@example.invalid"
 
 
+def owner_address(tx: Tx) -> str | None:
+    return tx.store.settings.owner_email or (_REHEARSAL_OWNER if tx.store.rehearsal else None)
+
+
 def mail_owner(tx: Tx, kind: str, subject: str, text: str) -> bool:
     """False if there is no address to write to."""
-    address = tx.store.settings.owner_email or (_REHEARSAL_OWNER if tx.store.rehearsal else None)
+    address = owner_address(tx)
     if address is None:
         return False
     where = tx.config.link("/") if tx.config.public_url else "T-Minus"

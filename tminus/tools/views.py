@@ -5,19 +5,22 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, get_args
 
-from tminus.db import artifacts, audit, catalogue, due, events, mail, orders, proposals, runs
+from tminus.db import artifacts, audit, catalogue, due, events, mail, orders, proposals, runs, sales
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
-from tminus.domain.proposal import Status
+from tminus.domain.campaign import Code
+from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Status, Suggestion
 from tminus.domain.timetable import Step, Timetable
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.read import read_tool
+from tminus.tools.write import WriteTool
 
 STEP_TITLES: dict[Step, str] = {
     "stock": "Purchase orders",
     "pricing": "Prices",
     "campaign": "Campaign",
+    "check": "Last check",
     "sale": "The sale",
     "review": "Review",
 }
@@ -45,6 +48,13 @@ class ProposalView:
     replaces: str | None
     replaced_by: str | None
     can_draft_again: bool
+    can_edit: bool
+    can_undo: bool
+    undone_by: str | None
+    figures: list[Figure]
+    suggestions: list[Suggestion]
+    charts: list[Chart]
+    artifacts: list[artifacts.Artifact]
     terms: dict[str, Any]
     line_count: int
     exception_count: int
@@ -60,18 +70,43 @@ def get_proposal(
     tx: Tx, proposal_id: str, skip: int = 0, most: int | None = None, search: str = "", skip_left_out: int = 0
 ) -> ProposalView:
     found = proposals.get(tx, proposal_id)
-    preview, terms = found.preview, WRITE_TOOLS[found.kind].terms(found)
+    tool, approved = WRITE_TOOLS[found.kind], found.status == "approved"
+    preview, terms, undone_by = found.preview, tool.terms(found), proposals.undoing(tx, found.id) if approved else None
     return ProposalView(
         **found.model_dump(include=set(ProposalView.__annotations__) - {"evidence", "terms"}),
-        **preview.model_dump(exclude={"warnings"}),
+        **preview.model_dump(exclude={"warnings", "figures"}),
+        figures=preview.figures,
+        suggestions=found.evidence.suggestions,
+        charts=found.evidence.charts,
+        artifacts=artifacts.of_proposal(tx, found.id) if approved else [],
+        can_edit=type(tool).edit is not WriteTool.edit,
+        can_undo=approved and not undone_by and type(tool).inverse is not WriteTool.inverse,
+        undone_by=undone_by,
         warnings=preview.warnings + found.evidence.warnings,
         evidence=found.evidence.notes,
-        can_draft_again=found.status in ("expired", "rejected") and bool(found.event_id) and not found.replaced_by,
+        can_draft_again=found.kind in PLANNED_KINDS
+        and not (found.replaced_by or found.status == "withdrawn" or (approved and not undone_by)),
         terms=terms.model_dump(exclude={"lines"}),
         exception_count=found.flagged_count,
         lines=proposals.lines(tx, found, "lines", skip, most, search),
         left_out=proposals.lines(tx, found, "left_out", skip_left_out, most, search) if found.left_out_count else [],
         history=audit.of_proposal(tx, proposal_id),
+    )
+
+
+@dataclass(frozen=True)
+class OrderView:
+    order: orders.PlacedOrder
+    is_open: bool
+    lines: list[orders.PlacedLine]
+    artifacts: list[artifacts.Artifact]
+
+
+@read_tool
+def get_order(tx: Tx, number: str) -> OrderView:
+    order = orders.get(tx, number)
+    return OrderView(
+        order, order.status in orders.OPEN, orders.lines(tx, order.id), artifacts.of_proposal(tx, order.proposal_id)
     )
 
 
@@ -95,6 +130,9 @@ class ChainView:
     orders: list[orders.PlacedOrder]
     messages: list[mail.Message]
     failing: list[due.Failing]
+    code: Code | None
+    sale_status: str | None
+    """`scheduled` or `running`, while there is a sale that could be ended."""
     history: list[audit.Entry]
     """Of the event itself: added, moved, cancelled."""
 
@@ -139,5 +177,10 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
         orders.of_event(tx, event_id),
         mail.of_event(tx, event_id),
         [each for each in due.failing(tx) if each.event_id == event_id],
+        sales.code_of(tx, event_id),
+        min(
+            (sale.status for sale in sales.of_event(tx, event_id) if sale.status in ("running", "scheduled")),
+            default=None,
+        ),
         [entry for entry in entries if entry.step is None and entry.action not in ("proposed", "approved")],
     )

@@ -2,20 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from tminus.db import proposals
+from tminus.db import events, proposals
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain.calendar import Event
 from tminus.domain.proposal import Change, Draft, Preview, Proposal
-from tminus.domain.refusal import Refusal
+from tminus.domain.questions import Copy, Question
+from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.wishes import Wishes
 
 C = TypeVar("C", bound=Change[Any])
 
 
 class NothingToPropose(Refusal):
     pass
+
+
+@dataclass(frozen=True)
+class Again:
+    """How a new draft is to differ from the old one, apart from starting from today's data."""
+
+    wishes: Wishes
+    draft_number: int
+    only: Collection[int] | None = None
+    """Products."""
+    copy: Copy | None = None
 
 
 class WriteTool(ABC, Generic[C]):
@@ -38,6 +52,10 @@ class WriteTool(ABC, Generic[C]):
     def apply(self, tx: Tx, proposal: Proposal, change: C) -> str:
         """Writes rows and sends nothing. Returns what it did, for the audit log."""
 
+    def inverse(self, tx: Tx, proposal: Proposal, change: C) -> tuple["WriteTool[Any]", Change[Any]]:
+        """The write that would undo this one, from the way things stand now."""
+        raise Refusal("This cannot be undone. Change it again instead.")
+
     def edit(self, tx: Tx, change: C, edits: Mapping[str, str]) -> C:
         raise Refusal("This proposal cannot be edited. Approve or reject it.")
 
@@ -45,13 +63,16 @@ class WriteTool(ABC, Generic[C]):
         """The products whose lines no longer start from what is true."""
         return set()
 
-    def draft_again(self, tx: Tx, event: Event, proposal: Proposal, only: Collection[int] | None = None) -> Draft[C]:
-        """From today's data. Raises `NothingToPropose` if that leaves nothing."""
-        raise Refusal("This proposal cannot be drafted again.")
+    def draft_again(self, tx: Tx, proposal: Proposal, again: Again) -> Draft[C]:
+        raise NothingToPropose("It is not drafted again.")
 
-    def follows_reason(self, proposal: Proposal) -> bool:
-        """Whether the reason for a rejection says how to do better."""
+    def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
+        """Whether these wishes would make a different draft."""
         return False
+
+    def question(self, tx: Tx, proposal: Proposal, note: str) -> Question | None:
+        """What to ask the model about a rejection's note."""
+        return None
 
     def terms(self, proposal: Proposal) -> C:
         return self.arguments.model_validate(proposal.terms)
@@ -60,5 +81,21 @@ class WriteTool(ABC, Generic[C]):
         lines = proposals.lines(tx, proposal) if proposal.line_count else []
         return self.arguments.model_validate({**proposal.terms, "lines": lines})
 
+    def again(self, proposal: Proposal, only: Collection[int] | None = None, more: Wishes | None = None) -> Again:
+        """With all that was wished of this proposal and of those before it."""
+        terms = self.terms(proposal)
+        wishes = terms.wishes.then(proposal.wishes or Wishes()).then(more or Wishes())
+        return Again(wishes, terms.draft_number + (proposal.status == "rejected"), only)
+
     def about(self, proposal: Proposal) -> About:
         return About(proposal.event_id, self.step, proposal.id)
+
+
+def event_of(tx: Tx, proposal: Proposal) -> Event:
+    """For drafting again, which is of no use once the event is over or has changed."""
+    event = events.get(tx, proposal.event_id or "")
+    if event.status == "cancelled" or tx.now >= event.ends_at(tx.store):
+        raise Conflict(f"{event.name} is {'cancelled' if event.status == 'cancelled' else 'over'}.")
+    if event.revision != proposal.event_revision:
+        raise Conflict(f"{event.name} has changed since, and its chain asks again by itself.")
+    return event

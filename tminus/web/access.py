@@ -13,6 +13,8 @@ from tminus.db.credentials import Visitor
 from tminus.db.database import Tx
 
 SESSION_COOKIE = "tminus_session"
+COPY_COOKIE = "tminus_copy"
+"""A second session, on a rehearsal's copy. While it holds, the pages show the copy."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class SignedIn:
     request: Request
     app: App
     who: Visitor
+    name: str
 
     def read(self) -> AbstractContextManager[Tx]:
         return self.app.db.read(self.who.store_id)
@@ -36,12 +39,16 @@ def _signed_in(request: Request) -> SignedIn:
     if scheme.lower() == "bearer":
         visitor, face = credentials.holder(app.db, "token", token), "API"
     else:
-        visitor, face = credentials.holder(app.db, "session", request.cookies.get(SESSION_COOKIE, "")), "web"
+        secrets = (request.cookies[name] for name in (COPY_COOKIE, SESSION_COOKIE) if name in request.cookies)
+        visitor, face = (
+            next(filter(None, (credentials.holder(app.db, "session", each) for each in secrets)), None),
+            "web",
+        )
         if visitor and request.method != "GET" and _is_cross_site(request):
             raise HTTPException(403, "That request came from another site, so it was not carried out.")
     if visitor is None:
         raise HTTPException(401, "Sign in first: `tminus link` prints a link, and `tminus token` a token for the API.")
-    return SignedIn(request, app, Visitor(visitor.store_id, f"{visitor.person} ({face})"))
+    return SignedIn(request, app, Visitor(visitor.store_id, f"{visitor.person} ({face})"), visitor.person)
 
 
 def _is_cross_site(request: Request) -> bool:

@@ -2,27 +2,30 @@
 
 import calendar
 from datetime import date
-from typing import Annotated, get_args
+from typing import get_args
 
-from fastapi import APIRouter, Form
+from fastapi import APIRouter
 from fastapi.responses import Response
 
 from tminus.actions import events as actions
+from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
 from tminus.db import events
+from tminus.db.credentials import Visitor
+from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY, Step, Timetable
 from tminus.tools.views import STEP_TITLES, get_chain
-from tminus.web.access import Visit
+from tminus.web.access import COPY_COOKIE, Visit
+from tminus.web.door import start_session
+from tminus.web.forms import Text, after
 from tminus.web.render import PAGE, done, page
 
 router = APIRouter()
 
-Text = Annotated[str, Form()]
-
 
 @router.get("/calendar")
-def month_page(visit: Visit, month: str = "") -> Response:
+def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", end: str = "") -> Response:
     with visit.read() as tx:
         first = read_day(f"{month}-01", "The month") if month else tx.today.replace(day=1)
         weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
@@ -34,18 +37,33 @@ def month_page(visit: Visit, month: str = "") -> Response:
                 continue
             for offset in range((event.last_day - event.first_day).days + 1):
                 marks.setdefault(event.first_day + offset * DAY, []).append((event.id, "sale", event.name))
-            for step in (step for step in get_args(Step) if step != "sale"):
+            for step in (step for step in get_args(Step) if step not in ("check", "sale")):
                 day = tx.store.day_of(Timetable(event, tx.store).time_of(step))
                 marks.setdefault(day, []).append((event.id, "step", f"{STEP_TITLES[step]}: {event.name}"))
         listed = events.between(tx, min(first, tx.today), most=4 * PAGE)
-        return page(visit, tx, "calendar", first=first, weeks=weeks, marks=marks, events=listed)
+        taken = [each for each in listed if each.status == "planned"]
+        ideas = [
+            each
+            for each in occasions(tx.store.country, tx.today)
+            if not any(event.first_day <= each.last_day and each.first_day <= event.last_day for event in taken)
+        ]
+        typed = {"name": name, "start": start, "end": end}
+        return page(
+            visit, tx, "calendar", first=first, weeks=weeks, marks=marks, events=listed, ideas=ideas, typed=typed
+        )
 
 
 @router.post("/events")
 def add(
-    visit: Visit, name: Text = "", start: Text = "", end: Text = "", discount: Text = "", tag: Text = ""
+    visit: Visit,
+    name: Text = "",
+    start: Text = "",
+    end: Text = "",
+    discount: Text = "",
+    tag: Text = "",
+    reminder: Text = "",
 ) -> Response:
-    event = actions.add_event(visit.app, visit.who, name, start, end, discount, tag)
+    event = actions.add_event(visit.app, visit.who, name, start, end, discount, tag, bool(reminder))
     return done(visit.request, f"/events/{event.id}", f"Added {event.name}.")
 
 
@@ -71,6 +89,28 @@ def move(visit: Visit, event_id: str, start: Text = "", end: Text = "") -> Respo
 def cancel(visit: Visit, event_id: str) -> Response:
     event = actions.cancel_event(visit.app, visit.who, event_id)
     return done(visit.request, f"/events/{event.id}", f"Cancelled {event.name}.")
+
+
+@router.post("/events/{event_id}/end-sale")
+def end_sale(visit: Visit, event_id: str) -> Response:
+    return after(visit, sales.end_sale(visit.app, visit.who, event_id), None)
+
+
+@router.post("/events/{event_id}/code")
+def set_code(visit: Visit, event_id: str, code: Text = "", percent: Text = "") -> Response:
+    return after(visit, sales.set_code(visit.app, visit.who, event_id, code, percent), None)
+
+
+@router.post("/events/{event_id}/remind")
+def remind(visit: Visit, event_id: str) -> Response:
+    return after(visit, sales.draft_reminder(visit.app, visit.who, event_id))
+
+
+@router.post("/events/{event_id}/rehearse")
+def rehearse(visit: Visit, event_id: str) -> Response:
+    played = rehearsals.rehearse(visit.app, visit.who, event_id)
+    response = done(visit.request, f"/events/{played.event_id}", "This is how it would go if you approved everything.")
+    return start_session(visit.request, Visitor(played.store_id, visit.name), response, COPY_COOKIE)
 
 
 @router.post("/clock")

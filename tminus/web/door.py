@@ -3,35 +3,55 @@
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from tminus.db import campaigns, credentials
+from tminus.db import audiences, credentials
+from tminus.db.credentials import Visitor
 from tminus.domain.refusal import NotFound
-from tminus.web.access import SESSION_COOKIE, Visit, app_of
+from tminus.web.access import COPY_COOKIE, SESSION_COOKIE, Visit, app_of
 from tminus.web.render import bare_page, done
 
 router = APIRouter()
+
+
+def start_session(request: Request, visitor: Visitor, response: Response, cookie: str = SESSION_COOKIE) -> Response:
+    response.set_cookie(
+        cookie,
+        credentials.issue(app_of(request).db, "session", visitor),
+        # A copy is left behind when the browser closes.
+        max_age=int(credentials.LIFETIMES["session"].total_seconds()) if cookie == SESSION_COOKIE else None,
+        httponly=True,
+        samesite="lax",
+        secure=request.url.scheme == "https",
+    )
+    return response
 
 
 @router.get("/sign-in/{secret}")
 def sign_in(request: Request, secret: str) -> Response:
     db, response = app_of(request).db, RedirectResponse("/", 303)
     if visitor := credentials.holder(db, "link", secret, spend=True):
-        response.set_cookie(
-            SESSION_COOKIE,
-            credentials.issue(db, "session", visitor),
-            max_age=int(credentials.LIFETIMES["session"].total_seconds()),
-            httponly=True,
-            samesite="lax",
-            secure=request.url.scheme == "https",
-        )
-    elif not credentials.holder(db, "session", request.cookies.get(SESSION_COOKIE, "")):
+        response.delete_cookie(COPY_COOKIE)
+        return start_session(request, visitor, response)
+    if not credentials.holder(db, "session", request.cookies.get(SESSION_COOKIE, "")):
         raise HTTPException(401, "This link has been used, or has expired. `tminus link` prints a new one.")
+    return response
+
+
+def _end_sessions(visit: Visit, *cookies: str) -> Response:
+    response = done(visit.request, "/")
+    for cookie in cookies:
+        credentials.holder(visit.app.db, "session", visit.request.cookies.get(cookie, ""), spend=True)
+        response.delete_cookie(cookie)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(visit: Visit) -> Response:
-    credentials.holder(visit.app.db, "session", visit.request.cookies.get(SESSION_COOKIE, ""), spend=True)
-    return done(visit.request, "/")
+    return _end_sessions(visit, COPY_COOKIE, SESSION_COOKIE)
+
+
+@router.post("/leave-copy")
+def leave_copy(visit: Visit) -> Response:
+    return _end_sessions(visit, COPY_COOKIE)
 
 
 @router.get("/unsubscribe/{store_id}/{customer_id}/{token}")
@@ -49,7 +69,7 @@ def ask_to_unsubscribe() -> Response:
 @router.post("/unsubscribe/{store_id}/{customer_id}/{token}")
 def unsubscribe(request: Request, store_id: int, customer_id: int, token: str) -> Response:
     with app_of(request).db.write(store_id) as tx:
-        if not campaigns.unsubscribe(tx, customer_id, token):
+        if not audiences.unsubscribe(tx, customer_id, token):
             raise NotFound("This link is not complete. Open it again from the mail.")
     return bare_page(
         "plain",

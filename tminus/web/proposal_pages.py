@@ -1,32 +1,25 @@
 """The inbox, and a proposal with its decisions."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Form, Query, Request
+from fastapi import APIRouter
 from fastapi.responses import Response
 
 from tminus.actions import decisions
-from tminus.actions.decisions import Decided
+from tminus.actions.sales import send_test
 from tminus.connectors import letters
-from tminus.db import events, proposals
+from tminus.db import catalogue, events, proposals
 from tminus.domain.proposal import DROP
 from tminus.domain.refusal import NotFound
+from tminus.domain.wishes import typed_wishes
 from tminus.tools.campaign import SendCampaign
+from tminus.tools.columns import columns_of
 from tminus.tools.status import get_status
 from tminus.tools.views import get_proposal
 from tminus.web.access import Visit
+from tminus.web.chart import draw
+from tminus.web.forms import Fields, Skip, Text, after
 from tminus.web.render import PAGE, done, letter_page, page
 
 router = APIRouter()
-
-Skip = Annotated[int, Query(ge=0, le=10**8)]
-
-
-async def _fields(request: Request) -> dict[str, str]:
-    return {name: value for name, value in (await request.form()).items() if isinstance(value, str)}
-
-
-Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
 @router.get("/")
@@ -44,16 +37,18 @@ def proposal(
     with visit.read() as tx:
         view = get_proposal(tx, proposal_id, skip, PAGE + 1, q.strip(), out)
         is_open = view.status == "open" and view.decide_by > tx.now
+        tags = catalogue.tags(tx) if is_open and view.kind == SendCampaign.kind else []
+        shown = {"columns": columns_of(view.kind), "drawings": list(map(draw, view.charts)), "tags": tags}
+        paging = {"skip": skip, "out": out, "q": q.strip()}
         return page(
             visit,
             tx,
             "proposal",
             p=view,
-            skip=skip,
-            out=out,
-            q=q.strip(),
             is_open=is_open,
-            editing=edit and is_open,
+            editing=edit and is_open and view.can_edit,
+            **shown,
+            **paging,
         )
 
 
@@ -66,28 +61,45 @@ def mail_preview(visit: Visit, proposal_id: str) -> Response:
         return letter_page(letters.campaign(tx.store, SendCampaign().change(tx, found)))
 
 
-def _after(visit: Visit, decided: Decided) -> Response:
-    waiting = decided.id if decided.status == "open" else decided.successor
-    return done(visit.request, f"/proposals/{waiting}" if waiting else "/", decided.outcome)
-
-
 @router.post("/proposals/{proposal_id}/approve")
 def approve(visit: Visit, proposal_id: str) -> Response:
-    return _after(visit, decisions.decide(visit.app, visit.who, proposal_id, "approve"))
+    return after(visit, decisions.decide(visit.app, visit.who, proposal_id, "approve"))
 
 
 @router.post("/proposals/{proposal_id}/reject")
-def reject(visit: Visit, proposal_id: str, reason: Annotated[str, Form()] = "") -> Response:
-    return _after(visit, decisions.decide(visit.app, visit.who, proposal_id, "reject", reason))
+def reject(
+    visit: Visit,
+    proposal_id: str,
+    reason: Text = "",
+    max_discount: Text = "",
+    budget: Text = "",
+    skip: Text = "",
+    audience: Text = "",
+) -> Response:
+    wishes = typed_wishes(max_discount, budget, skip, audience)
+    return after(visit, decisions.decide(visit.app, visit.who, proposal_id, "reject", reason, wishes=wishes))
 
 
 @router.post("/proposals/{proposal_id}/edit")
 def edit(visit: Visit, proposal_id: str, fields: Fields) -> Response:
-    edits = {name: value for name, value in fields.items() if not name.startswith(DROP)}
-    edits |= {name.removeprefix(DROP): DROP for name in fields if name.startswith(DROP)}
-    return _after(visit, decisions.decide(visit.app, visit.who, proposal_id, "edit", edits=edits))
+    if sku := fields.pop("add-sku", "").strip():
+        fields[sku] = fields.get("add-units", "")
+    fields.pop("add-units", None)
+    edits = {name: value for name, value in fields.items() if not name.startswith(f"{DROP}#")}
+    edits |= {name.removeprefix(DROP): DROP for name in fields if name.startswith(f"{DROP}#")}
+    return after(visit, decisions.decide(visit.app, visit.who, proposal_id, "edit", edits=edits))
 
 
 @router.post("/proposals/{proposal_id}/redraft")
 def redraft(visit: Visit, proposal_id: str) -> Response:
-    return _after(visit, decisions.draft_again(visit.app, visit.who, proposal_id))
+    return after(visit, decisions.draft_again(visit.app, visit.who, proposal_id))
+
+
+@router.post("/proposals/{proposal_id}/undo")
+def undo(visit: Visit, proposal_id: str) -> Response:
+    return after(visit, decisions.undo(visit.app, visit.who, proposal_id))
+
+
+@router.post("/proposals/{proposal_id}/test")
+def test_mail(visit: Visit, proposal_id: str) -> Response:
+    return done(visit.request, None, send_test(visit.app, visit.who, proposal_id))

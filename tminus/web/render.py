@@ -12,6 +12,7 @@ from tminus.actions.clock import next_step_at
 from tminus.db import audit, proposals
 from tminus.db.database import Tx
 from tminus.domain import words
+from tminus.domain.audience import describe_audience
 from tminus.domain.letter import Letter, describe_tally
 from tminus.web.access import SignedIn
 
@@ -25,7 +26,9 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(words=words, describe_tally=describe_tally, PAGE=PAGE, timedelta=timedelta, decimal=Decimal)
+_templates.globals.update(
+    words=words, describe_tally=describe_tally, describe_audience=describe_audience, PAGE=PAGE, timedelta=timedelta
+)
 
 
 def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:

@@ -18,7 +18,8 @@ from tminus.app import App
 from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.worker import working
-from tminus.web import api, calendar_pages, door, errors, proposal_pages, store_pages
+from tminus.web import api, calendar_pages, door, errors, proposal_pages, stock_pages, store_pages
+from tminus.web.api import calendar, decisions, stock, store
 from tminus.web.guard import Guard
 
 
@@ -32,8 +33,9 @@ def create_web(app: App) -> FastAPI:
         max_body_size=4 * 2**20,
     )
     web.state.app = app
-    web.include_router(api.router)
-    for pages in (proposal_pages, calendar_pages, store_pages, door):
+    for routes in (decisions, calendar, stock, store):
+        web.include_router(routes.router)
+    for pages in (proposal_pages, calendar_pages, stock_pages, store_pages, door):
         web.include_router(pages.router, include_in_schema=False)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
     for error in (

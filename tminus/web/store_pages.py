@@ -11,7 +11,7 @@ from tminus.actions import documents, stores
 from tminus.db import audit, mail
 from tminus.domain.refusal import Refusal
 from tminus.web.access import Visit
-from tminus.web.proposal_pages import Fields
+from tminus.web.forms import Fields
 from tminus.web.render import PAGE, done, letter_page, page
 
 router = APIRouter()

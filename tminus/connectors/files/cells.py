@@ -1,10 +1,14 @@
 """From a table's text to checked values, in the spelling that Postgres reads. Each distinct cell is read once."""
 
+import json
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 
 import polars as pl
+from babel.numbers import is_currency
 
 from tminus.connectors.files.dates import DateOrder, Dates
 from tminus.connectors.files.layouts import Column
@@ -14,11 +18,11 @@ from tminus.connectors.spreadsheet import FORMULA_STARTS
 from tminus.domain import words
 from tminus.domain.catalogue import name_key
 from tminus.domain.money import LARGEST_AMOUNT
+from tminus.domain.orders import LARGEST_QUANTITY
 from tminus.domain.refusal import Refusal
-from tminus.domain.restock import LARGEST_QUANTITY
 from tminus.domain.store import Store
 
-_NUMERIC = ("price", "amount", "signed_amount", "count", "signed_count", "days")
+_NUMERIC = ("price", "amount", "signed_amount", "foreign_amount", "rate", "count", "signed_count", "days")
 _NOT_KNOWN = {"n/a", "na", "null", "none", "nan", "-", "–", "—", "unknown"}
 _YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "subscribed"), "true"),
@@ -38,7 +42,7 @@ class _Reader:
         dated = [cell for column, cells in self.distinct.items() if column.cell == "date" for cell in cells]
         self.numbers = Numbers(numeric, table.delimiter, store.currency)
         self.dates = Dates(dated, order, store.zone)
-        self.currency = store.currency
+        self.money = store.currency
 
     def read(self, column: Column, cell: str) -> str | None:
         text = words.plain(cell)
@@ -66,9 +70,28 @@ class _Reader:
         )
 
     def status(self, cell: str) -> str:
-        if cell.lower() not in ("active", "draft", "archived"):
-            raise ValueError("is not active, draft or archived")
+        if cell.lower() not in ("active", "discontinued", "draft", "archived"):
+            raise ValueError("is not active, discontinued, draft or archived")
         return cell.lower()
+
+    def type(self, cell: str) -> str:
+        """Shops fill a column of this name with their own categories, all of which are products."""
+        name = re.sub(r"[\W_]+", " ", cell.lower()).removesuffix("s").replace("giftcard", "gift card")
+        return name if name in ("gift card", "fee") else "product"
+
+    def parts(self, cell: str) -> str:
+        held: Counter[str] = Counter()
+        for part in filter(str.strip, re.split("[,;]", cell)):
+            found = re.fullmatch(r"\s*(?:(\d{1,4}) ?[x×*] )?(.*?)(?: [x×*] ?(\d{1,4}))?\s*", part, re.S)
+            if found is None or not (quantity := int(found[1] or found[3] or 1)):
+                raise ValueError('is not a list of parts like "MUG x 2; TEA x 1"')
+            held[name_key(self.code(found[2]))] += quantity
+        return json.dumps(held)
+
+    def currency(self, cell: str) -> str:
+        if not is_currency(cell.upper()):
+            raise ValueError("is not a currency's three-letter code")
+        return cell.upper()
 
     def email(self, cell: str) -> str:
         if not words.is_address(cell):
@@ -93,15 +116,24 @@ class _Reader:
         return round(value, 6)
 
     def signed_amount(self, cell: str, signed: bool = True) -> str:
-        return f"{self.currency.exact(self._number(cell, LARGEST_AMOUNT, signed)):f}"
+        return f"{self.money.exact(self._number(cell, LARGEST_AMOUNT, signed)):f}"
 
     def amount(self, cell: str) -> str:
         return self.signed_amount(cell, signed=False)
 
+    def foreign_amount(self, cell: str) -> str:
+        """In the supplier's currency, whichever that is."""
+        return self.amount("".join(char for char in cell if unicodedata.category(char) != "Sc"))
+
+    def rate(self, cell: str) -> str:
+        if not (rate := self._number(cell, 10**6, signed=False)):
+            raise ValueError("is not an exchange rate above zero")
+        return f"{rate.normalize():f}"
+
     def price(self, cell: str) -> str:
         amount = self.amount(cell)
-        if self.currency.round(Decimal(amount)) != Decimal(amount):
-            raise ValueError(f"has more decimals than a price in {self.currency.code} can")
+        if self.money.round(Decimal(amount)) != Decimal(amount):
+            raise ValueError(f"has more decimals than a price in {self.money.code} can")
         return amount
 
     def signed_count(self, cell: str, signed: bool = True, most: int = LARGEST_QUANTITY) -> str:
@@ -118,7 +150,7 @@ class _Reader:
 
 
 def read_cells(table: Table, store: Store, order: DateOrder | None) -> pl.DataFrame:
-    """The table's values, with a `_key` column beside `sku` and `supplier`."""
+    """The table's values, with a `_key` column beside `sku`, `supplier` and `location`."""
     reader, columns = _Reader(table, store, order), []
     for column, cells in reader.distinct.items():
         values, faults = [], {}
@@ -130,7 +162,7 @@ def read_cells(table: Table, store: Store, order: DateOrder | None) -> pl.DataFr
         if faults:
             raise _refusal(table, column, faults)
         spellings = {column.name: values}
-        if column.name in ("sku", "supplier"):
+        if column.name in ("sku", "supplier", "location"):
             spellings[f"{column.name}_key"] = [value and name_key(value) for value in values]
         columns += [
             pl.col(column.name).replace_strict(cells, pl.Series(new, dtype=pl.String)).alias(name)

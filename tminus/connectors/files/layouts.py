@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["suppliers", "sales", "customers", "products"]
+Kind = Literal["suppliers", "sales", "customers", "products", "stock"]
 Cell = Literal[
     "text",
     "code",
     "tags",
     "status",
+    "type",
+    "parts",
+    "currency",
+    "rate",
     "email",
     "yes_no",
     "date",
     "price",
     "amount",
     "signed_amount",
+    "foreign_amount",
     "count",
     "signed_count",
     "days",
@@ -75,7 +80,20 @@ LAYOUTS = (
             Column("min_order_qty", "count", ("moq", "minimum order quantity")),
             Column("tags", "tags"),
             Column("status", "status"),
+            Column("type", "type"),
+            Column("supplier_sku", "code"),
+            Column("supplier_cost", "foreign_amount"),
+            Column("contains", "parts"),
             Column("id", "code"),
+        ),
+    ),
+    Layout(
+        "stock",
+        (
+            _SKU,
+            Column("location", "code", required=True),
+            Column("on_hand", "signed_count", ("stock", "stock on hand"), required=True),
+            Column("keep", "count"),
         ),
     ),
     Layout(
@@ -105,7 +123,11 @@ LAYOUTS = (
             Column("supplier", "code", ("supplier name", "name"), required=True),
             Column("email", "email", _EMAIL),
             Column("lead_time_days", "days", ("lead time",)),
-            Column("min_order_value", "amount", ("minimum order value",)),
+            Column("min_order_value", "foreign_amount", ("minimum order value",)),
+            Column("currency", "currency"),
+            Column("exchange_rate", "rate"),
+            Column("freight", "foreign_amount"),
+            Column("free_freight_over", "foreign_amount"),
         ),
     ),
 )

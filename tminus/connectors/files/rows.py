@@ -13,6 +13,12 @@ def keep(kind: Kind, frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         return _sales(frame)
     if kind == "customers":
         return _customers(frame)
+    if kind == "stock":
+        for row in (
+            frame.filter(~pl.struct("sku_key", "location_key").is_first_distinct()).head(1).iter_rows(named=True)
+        ):
+            raise Refusal(f"row {row['row']} counts {row['sku']} at {row['location']} a second time. Keep one.")
+        return frame, []
     return _distinct(frame, "sku" if kind == "products" else "supplier")
 
 

@@ -107,7 +107,9 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str], Layout]:
 def _chunks(rows: Iterator[list[str]], first_row: int, width: int, where: dict[Column, int]) -> Iterator[pl.DataFrame]:
     schema = {"row": pl.Int32, **{column.name: pl.String for column in where}}
     # Some programs leave off empty cells at the end of a row. A missing figure may be a shifted one, though.
-    least = 1 + max(index for column, index in where.items() if column.required or column.cell not in ("text", "tags"))
+    least = 1 + max(
+        index for column, index in where.items() if column.required or column.cell not in ("text", "tags", "parts")
+    )
     yield pl.DataFrame(schema=schema)
     while True:
         chunk: list[list[str]] = []

@@ -13,6 +13,8 @@ CREATE TABLE stores (
     -- The newest proposal that the rehearsal clock has stopped for.
     clock_stopped_for bigint NOT NULL DEFAULT 0,
     demo boolean NOT NULL DEFAULT false,
+    -- A store has one copy at most, on which its events are rehearsed.
+    copy_of integer UNIQUE REFERENCES stores,
     settings jsonb NOT NULL DEFAULT '{}'
 );
 
@@ -35,6 +37,10 @@ CREATE TABLE suppliers (
     email text,
     lead_time_days integer CHECK (lead_time_days >= 0),
     min_order_value numeric,
+    currency text,
+    exchange_rate numeric CHECK (exchange_rate > 0),
+    freight numeric,
+    free_freight_over numeric,
     UNIQUE (store_id, name_key)
 );
 
@@ -46,13 +52,17 @@ CREATE TABLE products (
     sku text NOT NULL,
     sku_key text NOT NULL,
     title text NOT NULL,
-    status text NOT NULL DEFAULT 'active' CHECK (status IN ('active', 'draft', 'archived')),
+    status text NOT NULL DEFAULT 'active' CHECK (status IN ('active', 'discontinued', 'draft', 'archived')),
+    type text CHECK (type IN ('product', 'gift card', 'fee')),
+    added_on date NOT NULL,
     price numeric CHECK (price >= 0),
     compare_at_price numeric CHECK (compare_at_price >= 0),
     cost numeric CHECK (cost > 0),
     on_hand integer,
     counted_on date,
     supplier_id bigint REFERENCES suppliers,
+    supplier_sku text,
+    supplier_cost numeric CHECK (supplier_cost > 0),
     pack_size integer NOT NULL DEFAULT 1 CHECK (pack_size > 0),
     min_order_qty integer NOT NULL DEFAULT 1 CHECK (min_order_qty > 0),
     tags text[] NOT NULL DEFAULT '{}',
@@ -61,9 +71,38 @@ CREATE TABLE products (
 CREATE INDEX ON products (store_id, sku_key);
 CREATE INDEX ON products (supplier_id);
 
+CREATE TABLE bundle_parts (
+    store_id integer NOT NULL DEFAULT current_store(),
+    bundle_id bigint NOT NULL REFERENCES products,
+    product_id bigint NOT NULL REFERENCES products,
+    quantity integer NOT NULL CHECK (quantity > 0),
+    PRIMARY KEY (bundle_id, product_id)
+);
+
+-- Stock at the locations that do not sell. `products.on_hand` is that of the one that does.
+CREATE TABLE other_stock (
+    store_id integer NOT NULL DEFAULT current_store(),
+    product_id bigint NOT NULL REFERENCES products,
+    location text NOT NULL,
+    on_hand integer NOT NULL,
+    keep integer NOT NULL DEFAULT 0,
+    PRIMARY KEY (product_id, location)
+);
+
+-- A row whenever a price changes, or a product sells out or comes back.
+CREATE TABLE product_history (
+    store_id integer NOT NULL DEFAULT current_store(),
+    product_id bigint NOT NULL,
+    at timestamptz NOT NULL,
+    price numeric,
+    in_stock boolean,
+    PRIMARY KEY (store_id, product_id, at)
+);
+
 -- The variant that a SKU's sales belong to.
 CREATE VIEW sku_owners WITH (security_invoker) AS
-SELECT DISTINCT ON (sku_key) sku_key, sku, id AS product_id FROM products ORDER BY sku_key, status <> 'active', id;
+SELECT DISTINCT ON (sku_key) sku_key, sku, id AS product_id FROM products
+ORDER BY sku_key, status IN ('draft', 'archived'), id;
 
 -- Joined to products by SKU when read, so that files can come in any order.
 -- No foreign key: checking one per row would triple an import's time, and the policy checks the store.
@@ -78,6 +117,14 @@ CREATE TABLE order_lines (
     customer text
 );
 CREATE INDEX ON order_lines (store_id, day);
+
+-- The days that each imported file covered. On any other day, sales are unknown rather than zero.
+CREATE TABLE sales_spans (
+    store_id integer NOT NULL DEFAULT current_store(),
+    first_day date NOT NULL,
+    last_day date NOT NULL,
+    PRIMARY KEY (store_id, first_day, last_day)
+);
 
 CREATE TABLE customers (
     store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
@@ -101,6 +148,7 @@ CREATE TABLE events (
     discount numeric NOT NULL,
     tag text,
     status text NOT NULL CHECK (status IN ('suggested', 'planned', 'cancelled')),
+    reminder boolean NOT NULL DEFAULT false,
     revision integer NOT NULL DEFAULT 0,
     calendar_uid text,
     -- Set until the calendar scan has started the chain.
@@ -112,7 +160,8 @@ CREATE TABLE events (
 CREATE INDEX ON events (store_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX ON events (store_id, last_day);
 
--- A run waits for one thing at a time, so its wait is part of its row. A finished run has no interrupt.
+-- A run waits for one thing at a time, so its wait is part of its row. One that has not begun has a step
+-- but no interrupt, and one that has finished has neither.
 CREATE TABLE runs (
     store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
     id text NOT NULL,
@@ -148,11 +197,13 @@ CREATE TABLE proposals (
     created_at timestamptz NOT NULL,
     decide_by timestamptz NOT NULL CHECK (decide_by > created_at),
     replaces text,
+    undoes text,
     status text NOT NULL DEFAULT 'open'
         CHECK (status IN ('open', 'approved', 'rejected', 'expired', 'replaced', 'withdrawn')),
     decided_by text,
     decided_at timestamptz,
     reason text,
+    wishes jsonb,
     -- The reminder.
     due_at timestamptz,
     PRIMARY KEY (store_id, id),
@@ -164,6 +215,9 @@ CREATE INDEX ON proposals (store_id, decide_by, number) WHERE status = 'open';
 CREATE INDEX ON proposals (store_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX ON proposals (store_id, event_id);
 CREATE INDEX ON proposals (store_id, number) WHERE status = 'expired';
+
+-- Undoing twice must not take the stock down twice.
+CREATE UNIQUE INDEX undone_once ON proposals (store_id, undoes) WHERE status IN ('open', 'approved');
 
 CREATE FUNCTION refuse_a_second_decision() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -180,6 +234,18 @@ CREATE TABLE proposal_lines (
     line jsonb NOT NULL,
     PRIMARY KEY (store_id, proposal_id, position)
 );
+
+-- Asked outside any transaction. The answer, or the lack of one, wakes the run.
+CREATE TABLE model_calls (
+    store_id integer NOT NULL DEFAULT current_store(),
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_id text NOT NULL,
+    question jsonb NOT NULL,
+    answer jsonb,
+    error text,
+    due_at timestamptz
+);
+CREATE INDEX ON model_calls (store_id, due_at) WHERE due_at IS NOT NULL;
 
 -- What approvals write. Each row names its proposal: one row at most, and only once that is approved.
 
@@ -202,9 +268,11 @@ CREATE TABLE purchase_orders (
     supplier_id bigint NOT NULL REFERENCES suppliers,
     total numeric NOT NULL,
     approved_at timestamptz NOT NULL,
+    promised_on date NOT NULL,
     expected_on date NOT NULL,
-    status text NOT NULL DEFAULT 'approved' CHECK (status IN ('approved', 'sent', 'received')),
-    -- When a rehearsal's order arrives.
+    status text NOT NULL DEFAULT 'approved'
+        CHECK (status IN ('approved', 'sent', 'part_received', 'received', 'closed', 'cancelled')),
+    -- When it counts as late or, in a rehearsal, arrives.
     due_at timestamptz,
     UNIQUE (store_id, number),
     UNIQUE (store_id, proposal_id)
@@ -216,6 +284,7 @@ CREATE TABLE purchase_order_lines (
     order_id bigint NOT NULL REFERENCES purchase_orders,
     product_id bigint NOT NULL REFERENCES products,
     quantity integer NOT NULL CHECK (quantity > 0),
+    received integer NOT NULL DEFAULT 0 CHECK (received BETWEEN 0 AND quantity),
     unit_cost numeric NOT NULL,
     PRIMARY KEY (order_id, product_id)
 );
@@ -246,8 +315,11 @@ CREATE TABLE sale_prices (
     product_id bigint NOT NULL REFERENCES products,
     before numeric NOT NULL,
     after numeric NOT NULL CHECK (after < before),
-    -- The merchant has set a price of their own, so the sale no longer applies.
-    left_sale boolean NOT NULL DEFAULT false,
+    was numeric,
+    -- What the approval expected it to sell.
+    expected integer NOT NULL,
+    -- `own_price`: the merchant has set one, so the sale no longer applies.
+    state text NOT NULL DEFAULT 'on' CHECK (state IN ('on', 'own_price', 'taken_off')),
     PRIMARY KEY (sale_id, product_id)
 );
 
@@ -259,6 +331,15 @@ CREATE TABLE markdowns (
     regular_compare_at numeric,
     written_price numeric NOT NULL,
     written_compare_at numeric
+);
+
+CREATE TABLE discount_codes (
+    store_id integer NOT NULL DEFAULT current_store(),
+    event_id text NOT NULL,
+    proposal_id text NOT NULL,
+    code text NOT NULL,
+    percent numeric NOT NULL,
+    PRIMARY KEY (store_id, event_id)
 );
 
 CREATE TABLE audiences (
@@ -289,6 +370,7 @@ CREATE TABLE messages (
 CREATE INDEX ON messages (store_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX ON messages (store_id, id);
 CREATE INDEX ON messages (store_id, event_id);
+CREATE INDEX ON messages (store_id, proposal_id);
 CREATE INDEX ON messages (store_id) WHERE failures > 0;
 
 CREATE TABLE mails (
@@ -308,6 +390,7 @@ CREATE TABLE campaigns (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     proposal_id text NOT NULL,
     event_id text NOT NULL,
+    purpose text NOT NULL CHECK (purpose IN ('launch', 'reminder')),
     message_id bigint NOT NULL REFERENCES messages,
     send_at timestamptz NOT NULL,
     status text NOT NULL DEFAULT 'scheduled' CHECK (status IN ('scheduled', 'released', 'held', 'cancelled')),
@@ -317,12 +400,16 @@ CREATE TABLE campaigns (
     UNIQUE (store_id, proposal_id)
 );
 -- Two approved drafts for one event must not mail its audience twice.
-CREATE UNIQUE INDEX one_campaign_per_event ON campaigns (store_id, event_id) WHERE status IN ('scheduled', 'released');
+CREATE UNIQUE INDEX one_campaign_per_event ON campaigns (store_id, event_id, purpose)
+WHERE status IN ('scheduled', 'released');
 CREATE INDEX ON campaigns (store_id, due_at) WHERE due_at IS NOT NULL;
 
-CREATE TRIGGER approved BEFORE INSERT ON purchase_orders FOR EACH ROW EXECUTE FUNCTION require_approval();
+-- The owner is exempt only here, to copy open orders into a rehearsal.
+CREATE TRIGGER approved BEFORE INSERT ON purchase_orders
+FOR EACH ROW WHEN (current_user = 'tminus_store') EXECUTE FUNCTION require_approval();
 CREATE TRIGGER approved BEFORE INSERT ON sales FOR EACH ROW EXECUTE FUNCTION require_approval();
 CREATE TRIGGER approved BEFORE INSERT ON campaigns FOR EACH ROW EXECUTE FUNCTION require_approval();
+CREATE TRIGGER approved BEFORE INSERT ON discount_codes FOR EACH ROW EXECUTE FUNCTION require_approval();
 
 -- The record
 
@@ -353,7 +440,8 @@ CREATE TABLE notices (
 CREATE TABLE artifacts (
     store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    event_id text NOT NULL,
+    event_id text,
+    proposal_id text,
     step text NOT NULL,
     name text NOT NULL,
     key text NOT NULL UNIQUE,
@@ -364,6 +452,7 @@ CREATE TABLE artifacts (
 );
 CREATE INDEX ON artifacts (store_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX ON artifacts (store_id, event_id);
+CREATE INDEX ON artifacts (store_id, proposal_id);
 CREATE INDEX ON artifacts (store_id) WHERE failures > 0;
 
 -- Who may see and do what
@@ -376,7 +465,8 @@ BEGIN
     FOREACH name IN ARRAY ARRAY[
         'credentials', 'suppliers', 'products', 'order_lines', 'customers', 'events', 'runs', 'proposals',
         'proposal_lines', 'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns',
-        'audiences', 'messages', 'mails', 'campaigns', 'audit', 'notices', 'artifacts'
+        'audiences', 'messages', 'mails', 'campaigns', 'audit', 'notices', 'artifacts', 'bundle_parts',
+        'other_stock', 'product_history', 'sales_spans', 'model_calls', 'discount_codes'
     ] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY own_store ON %I USING (store_id = (SELECT current_store()))', name);
@@ -399,4 +489,4 @@ GRANT SELECT ON sku_owners TO tminus_store;
 
 -- What was proposed, and what was recorded, never changes.
 REVOKE UPDATE, DELETE ON proposals, proposal_lines, audiences, audit FROM tminus_store;
-GRANT UPDATE (status, decided_by, decided_at, reason, due_at) ON proposals TO tminus_store;
+GRANT UPDATE (status, decided_by, decided_at, reason, wishes, due_at) ON proposals TO tminus_store;

@@ -1,0 +1,45 @@
+"""Subscribers, and the lists of them that campaigns are approved for."""
+
+from datetime import timedelta
+
+from tminus.db.database import Tx
+from tminus.domain.audience import RECENT_DAYS, TAG
+from tminus.domain.campaign import Audience
+
+_SUBSCRIBERS = """
+    WITH bought AS (
+        SELECT lower(customer) AS customer, max(day) AS last_day FROM (
+            SELECT customer, max(day) AS day FROM order_lines
+            WHERE customer IS NOT NULL AND day < %(today)s AND quantity > 0
+              AND (%(tag)s::text IS NULL OR sku_key IN (SELECT sku_key FROM products WHERE %(tag)s = ANY(tags)))
+            GROUP BY 1) latest GROUP BY 1),
+    subscribers AS (
+        SELECT c.id, greatest(by_id.last_day, by_email.last_day) AS last_day FROM customers c
+        LEFT JOIN bought by_id ON by_id.customer = lower(c.external_id)
+        LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given')"""
+_MEMBERS = {"all": "true", "recent": "last_day >= %(since)s", "lapsed": "last_day < %(since)s"}
+
+
+def freeze(tx: Tx, name: str) -> tuple[Audience, dict[str, int]]:
+    """Keeps today's members, so that an approval is of these people and no others. Also counts the other audiences."""
+    tag = name.removeprefix(TAG) if name.startswith(TAG) else None
+    counts = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in _MEMBERS.values())
+    audience_id, size, *sizes = tx.rows(
+        f"""{_SUBSCRIBERS}, frozen AS (
+                INSERT INTO audiences (customer_ids)
+                SELECT coalesce(array_agg(id), '{{}}') FROM subscribers
+                WHERE {_MEMBERS.get(name, "last_day IS NOT NULL")}
+                RETURNING id, cardinality(customer_ids) AS size)
+            SELECT (SELECT id FROM frozen), (SELECT size FROM frozen), {counts} FROM subscribers""",
+        {"today": tx.today, "since": tx.today - timedelta(RECENT_DAYS), "tag": tag},
+    )[0]
+    return Audience(id=audience_id, name=name, size=size), {} if tag else dict(zip(_MEMBERS, sizes, strict=True))
+
+
+def has_subscribers(tx: Tx) -> bool:
+    return bool(tx.value("SELECT true FROM customers WHERE consent = 'given' LIMIT 1"))
+
+
+def unsubscribe(tx: Tx, customer_id: int, token: str) -> bool:
+    sql = "UPDATE customers SET consent = 'refused' WHERE id = %s AND unsubscribe_token::text = %s"
+    return bool(tx.run(sql, [customer_id, token]))

@@ -1,0 +1,46 @@
+"""Changing stock, here and at other locations."""
+
+from collections.abc import Mapping, Sequence
+
+from tminus.db import product_history
+from tminus.db.database import Tx
+from tminus.domain.receipts import CountLine
+from tminus.domain.transfers import Spare
+
+
+def add(tx: Tx, quantities: Mapping[int, int]) -> None:
+    """Stock that is not tracked stays unknown."""
+    tx.run(
+        """UPDATE products p SET on_hand = greatest(on_hand, 0) + more.quantity
+           FROM unnest(%s::bigint[], %s::integer[]) AS more (id, quantity)
+           WHERE p.id = more.id AND on_hand IS NOT NULL""",
+        [list(quantities), list(quantities.values())],
+    )
+    product_history.record(tx)
+
+
+def set_counts(tx: Tx, lines: Sequence[CountLine]) -> None:
+    tx.conn.cursor().executemany(
+        "UPDATE products SET on_hand = %s, counted_on = %s WHERE id = %s",
+        [(line.after, line.counted_after, line.product_id) for line in lines],
+    )
+    product_history.record(tx)
+
+
+def spare(tx: Tx) -> dict[int, list[Spare]]:
+    found: dict[int, list[Spare]] = {}
+    for product_id, *source in tx.rows(
+        "SELECT product_id, location, on_hand - keep FROM other_stock WHERE on_hand > keep"
+    ):
+        found.setdefault(product_id, []).append(Spare(*source))
+    return found
+
+
+def fetch(tx: Tx, location: str, quantities: Mapping[int, int]) -> None:
+    tx.run(
+        """UPDATE other_stock s SET on_hand = on_hand - moved.quantity
+           FROM unnest(%s::bigint[], %s::integer[]) AS moved (id, quantity)
+           WHERE product_id = moved.id AND location = %s""",
+        [list(quantities), list(quantities.values()), location],
+    )
+    add(tx, quantities)

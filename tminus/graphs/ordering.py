@@ -1,0 +1,52 @@
+"""One round of buying, for an event or for every day: first what other locations can spare, then the orders."""
+
+from datetime import datetime
+
+from tminus.connectors import spreadsheet
+from tminus.db import artifacts, audit, stock
+from tminus.db.audit import About
+from tminus.db.database import Tx
+from tminus.domain import words
+from tminus.domain.proposal import Draft, Evidence, Line
+from tminus.domain.restock import Request
+from tminus.domain.transfers import plan_transfers
+from tminus.graphs.nodes import Plan
+from tminus.tools.gate import Waiting, propose
+from tminus.tools.purchase_order import PlaceOrder
+from tminus.tools.restocking import assess
+from tminus.tools.transfer import TransferStock
+from tminus.tools.waits import Turn
+
+
+def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan) -> Plan:
+    """While the answer has `transfers_asked`, the round's orders are still to come."""
+    tx, about = turn.tx, About(turn.run.event_id, "stock")
+    waiting: Waiting = {}
+    if not request.cover_until:
+        return {"waiting": waiting, "transfers_asked": False}
+    assessment = assess(tx, request)
+    if not plan.get("transfers_asked") and (transfers := plan_transfers(assessment.needs, stock.spare(tx))):
+        evidence = Evidence(notes=assessment.outlook.evidence().notes)
+        for transfer in transfers:
+            # A third of the time, so that silence here still leaves most of it for the orders.
+            waiting |= propose(turn, TransferStock(), Draft(transfer, evidence), tx.now + (deadline - tx.now) / 3)
+        return {"waiting": waiting, "transfers_asked": True}
+    left_out: list[Line] = []
+    for draft in assessment.drafts(tx):
+        left_out += draft.left_out
+        if draft.change.lines:
+            waiting |= propose(turn, PlaceOrder(), draft, deadline)
+        elif request.event:
+            why = draft.evidence.warnings or ["Nothing that can be ordered runs short."]
+            audit.record(tx, "skipped", " ".join([f"No order for {draft.change.supplier}.", *why]), about)
+    if request.event:
+        list_left_out(tx, about, "not-ordered.csv", left_out, "could not be ordered")
+    return {"waiting": waiting, "transfers_asked": False}
+
+
+def list_left_out(tx: Tx, about: About, name: str, lines: list[Line], fate: str) -> None:
+    if lines:
+        rows = ((line.sku, line.title, line.why) for line in lines)
+        artifacts.add(tx, about, name, spreadsheet.text(("sku", "title", "why"), rows))
+        skus = words.some([line.sku for line in lines], 3)
+        audit.record(tx, "left_out", f"{words.count(len(lines), 'product')} {fate} ({skus}). {name} says why.", about)

@@ -1,0 +1,35 @@
+"""Asking the model, outside any transaction. A failure is an answer too: the run goes on without it."""
+
+import logging
+
+from tminus.app import App
+from tminus.connectors import model
+from tminus.db import model_calls, runs
+from tminus.db.database import Lock
+from tminus.domain.questions import Question
+
+log = logging.getLogger(__name__)
+
+
+def answer_next(app: App, store_id: int) -> bool:
+    with app.db.holding(Lock.MODEL, store_id) as conn:
+        if conn is None:
+            return False
+        with app.db.begin(conn, store_id, read_only=True) as tx:
+            call = model_calls.next_due(tx)
+        if call is None:
+            return False
+        answer, error = None, None
+        try:
+            if app.config.model is None:
+                error = "TMINUS_MODEL is not set for the worker"
+            else:
+                answer = model.ask(app.config.model, Question(**call.question))
+        except Exception as failure:
+            # Only its kind: a provider's own message may repeat the key.
+            error = f"it failed with {type(failure).__name__} {getattr(failure, 'status_code', '')}".strip()
+            log.warning("The model was asked, but %s", error)
+        with app.db.begin(conn, store_id) as tx:
+            model_calls.finish(tx, call.id, answer, error)
+            runs.wake(tx, call.run_id)
+    return True

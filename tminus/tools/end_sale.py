@@ -1,0 +1,72 @@
+"""The write tool that takes products out of a sale, or ends all of it now."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from tminus.db import campaigns, sales
+from tminus.db.database import Tx
+from tminus.db.sales import Sale
+from tminus.domain import words
+from tminus.domain.prices import PriceLine
+from tminus.domain.proposal import Change, Preview, Proposal
+from tminus.domain.refusal import Conflict, Refusal
+from tminus.tools.unwind import stop_campaign, withdraw_open
+from tminus.tools.write import WriteTool
+
+
+class TakeOff(Change[PriceLine]):
+    """Each line goes from its sale price back to its regular one."""
+
+    event_id: str
+    sale_ids: list[int]
+    with_mail: bool = False
+    """The event's unsent mail is withdrawn too."""
+
+
+def take_off(tx: Tx, event_id: str, some: Sequence[Sale], why: Callable[[int], str | None]) -> TakeOff:
+    """`why` gives each product's reason, or `None` to leave it in."""
+    unfinished = [sale for sale in some if sale.status in ("scheduled", "running")]
+    lines = [
+        PriceLine(
+            product_id=each.product_id, sku=each.sku, title=each.title, why=reason, before=each.after, after=each.before
+        )
+        for each in sales.lines_of(tx, unfinished)
+        if each.state == "on" and (reason := why(each.product_id))
+    ]
+    return TakeOff(event_id=event_id, sale_ids=[sale.id for sale in unfinished], lines=lines)
+
+
+def _only_drop(line: PriceLine, typed: str) -> PriceLine:
+    if typed != str(line.after):
+        raise Refusal(f"{line.sku} can only go back to its regular price. To leave it in the sale, set it to drop.")
+    return line
+
+
+class EndSale(WriteTool[TakeOff]):
+    name = "end_sale"
+    kind = "end_sale"
+    step = "pricing"
+    arguments = TakeOff
+
+    def preview(self, tx: Tx, change: TakeOff) -> Preview:
+        return Preview(
+            title="End the sale now"
+            if change.with_mail
+            else f"Take {words.count(len(change.lines), 'product')} out of the sale",
+            summary="They go back to their regular prices at once, or never leave them.",
+            waiting_costs="Without it, they are on sale as approved.",
+        )
+
+    def check(self, tx: Tx, change: TakeOff) -> None:
+        if not change.lines:
+            raise Conflict("No sale price is running or scheduled, so there is nothing to end.")
+
+    def edit(self, tx: Tx, change: TakeOff, edits: Mapping[str, str]) -> TakeOff:
+        return change.with_edits(edits, _only_drop)
+
+    def apply(self, tx: Tx, proposal: Proposal, change: TakeOff) -> str:
+        sales.take_off(tx, change.sale_ids, [line.product_id for line in change.lines])
+        done = f"Took {words.count(len(change.lines), 'product')} out of the sale."
+        if not change.with_mail:
+            return done
+        withdraw_open(tx, change.event_id, proposal, "The sale was ended.", ("price_change", "campaign", "end_sale"))
+        return " ".join([done, *(stop_campaign(tx, each) for each in campaigns.of_event(tx, change.event_id))])
