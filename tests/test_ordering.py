@@ -151,7 +151,7 @@ def test_every_line_shows_arithmetic_that_adds_up(shop):
     shop.add_event()
     order = shop.reach("purchase_order")
     for line in order.lines:
-        terms = re.findall(r"(?:([−+]) )?([\d,]+) (?:expected|missed|for a|in stock|on order)", line["why"])
+        terms = re.findall(r"(?:([−+]) )?([\d,]+) (?:expected|missed|for|in stock|on order)", line["why"])
         total = sum(int(number.replace(",", "")) * (-1 if sign == "−" else 1) for sign, number in terms)
         assert f"= {total} short" in line["why"] and total <= line["quantity"] < total + line["pack_size"]
         assert re.search(r"expected \(\d+ to \d+\)", line["why"])
@@ -227,7 +227,7 @@ def test_demand_for_a_gift_box_orders_its_parts_and_not_boxes(shop):
     (mugs,) = order.lines
     assert (
         mugs["sku"] == "MUG"
-        and "Sells 20.0 a day, bundles included" in mugs["why"]
+        and "Sold 20.0 a day lately, bundles included" in mugs["why"]
         and mugs["in_stock"] == 230 - 7 * 20
     )
     assert "parts are ordered" in by_sku(order.left_out)["BOX"]["why"]

@@ -74,7 +74,7 @@ def test_the_margin_is_on_the_price_without_tax_which_is_assumed_outside_north_a
         by_sku(proposal.lines)["OKAY"]["after"] == "10.67"
         and "margin floor" in by_sku(proposal.left_out)["THIN"]["why"]
     )
-    assert "20% tax" in proposal.evidence[0] and "assumption" in proposal.evidence[0]
+    assert "20% tax in your prices. That is an assumption" in " ".join(proposal.evidence)
     shop.set(tax_included=0)
     assert by_sku(shop.draft_again(proposal.id).lines)["THIN"]["after"] == "10.56"
 

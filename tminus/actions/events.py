@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tminus.actions.catch_up import catch_up
-from tminus.actions.forms import write_now
 from tminus.app import App
 from tminus.db import events
 from tminus.db.credentials import Visitor
@@ -14,6 +13,7 @@ from tminus.domain import words
 from tminus.domain.calendar import Event, read_discount
 from tminus.domain.refusal import Conflict
 from tminus.domain.store import read_day
+from tminus.graphs.resume import write_now
 from tminus.tools.event import EventChange, SetEvent
 
 
@@ -80,7 +80,7 @@ def _set(app: App, who: Visitor, wanted: Callable[[Tx], Event]) -> Event:
         tx.lock(Lock.WRITES)
         event = wanted(tx)
         if event != events.find(tx, event.id):
-            write_now(tx, who, SetEvent(), EventChange(event=event))
+            write_now(tx, who.person, SetEvent(), EventChange(event=event))
         event = events.get(tx, event.id)
     catch_up(app, who.store_id)
     return event

@@ -1,8 +1,8 @@
 """Importing files: all of them, or nothing."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -14,15 +14,13 @@ from tminus.connectors.files import rows
 from tminus.connectors.files.cells import read_cells
 from tminus.connectors.files.dates import DateOrder
 from tminus.connectors.files.layouts import Kind
-from tminus.connectors.files.table import read_table
-from tminus.db import audit, events, gaps, imports, product_history, runs, sales
+from tminus.connectors.files.table import open_text, read_table
+from tminus.db import audit, gaps, imports
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
-from tminus.db.ids import new_id
 from tminus.domain import words
-from tminus.domain.calendar import Event
 from tminus.domain.refusal import Refusal
-from tminus.domain.timetable import next_restock
+from tminus.tools.catalogue_changes import changing_catalogue, data_changed
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,7 @@ def import_files(
     paths: Sequence[Path],
     dates: DateOrder | None = None,
     progress: Callable[[str], None] = lambda _: None,
+    sales_calendar: bool = False,
 ) -> ImportReport:
     calendars = [path for path in paths if path.suffix.lower() == ".ics"]
     with app.db.read(who.store_id) as tx:
@@ -91,19 +90,14 @@ def import_files(
             progress(f"Saving {each.path.name}")
             reports.append(_write(tx, each))
         tx.lock(Lock.WRITES)
-        reports += [_suggest(tx, path) for path in calendars]
+        reports += [_calendar(tx, who, path, sales_calendar) for path in calendars]
         imports.refresh_statistics(tx)
         for each, report in zip(tables, reports, strict=False):
             if each.kind == "sales":
                 report.notes.extend(_about_sales(tx, each.frame))
         for report in reports:
             audit.record(tx, "imported", f"Imported {report}", actor=who.person)
-        sales.recheck_running(tx)
-        product_history.record(tx)
-        runs.wake_all(tx)
-        runs.create(
-            tx, runs.Run(runs.RESTOCK, runs.RESTOCK, None, step="restock", due_at=next_restock(tx.now, tx.store))
-        )
+        data_changed(tx)
         missing = gaps.gaps(tx)
     catch_up(app, who.store_id)
     return ImportReport(reports, missing)
@@ -120,9 +114,7 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def _write(tx: Tx, read: _Read) -> FileReport:
-    if read.kind in ("products", "stock"):
-        tx.lock(Lock.WRITES)
-    with _blaming(read.path):
+    with _blaming(read.path), changing_catalogue(tx) if read.kind in ("products", "stock") else nullcontext():
         written = _WRITERS[read.kind](tx, read.frame) if len(read.frame) else imports.Written(0, 0)
     return FileReport(words.one_line(read.path.name), read.kind, read.rows, written.added, written.updated, read.notes)
 
@@ -143,31 +135,11 @@ def _about_sales(tx: Tx, frame: pl.DataFrame) -> list[str]:
     return notes
 
 
-def _suggest(tx: Tx, path: Path) -> FileReport:
-    """A calendar has holidays and bin days too, so its entries start no chain until the merchant picks them."""
-    from tminus.connectors.files.ics import read_calendar
+def _calendar(tx: Tx, who: Visitor, path: Path, as_sales: bool) -> FileReport:
+    from tminus.scheduler.calendars import take_calendar
 
     with _blaming(path):
-        entries = read_calendar(path, tx.today, tx.store.zone)
-    added, notes = (
-        0,
-        ["Entries are suggestions. Pick those that are sales on the calendar, or with `tminus event pick`."],
+        taken = take_calendar(tx, open_text(path).read(), who.person, as_sales)
+    return FileReport(
+        words.one_line(path.name), "calendar", taken.entries, taken.added, taken.entries - taken.added, taken.notes
     )
-    for entry in entries:
-        old = events.from_calendar(tx, entry.uid)
-        blank = Event(
-            new_id("e"),
-            entry.name,
-            entry.first_day,
-            entry.last_day,
-            tx.store.settings.usual_discount,
-            status="suggested",
-        )
-        if old is None or old.status == "suggested":
-            added += old is None
-            events.save(tx, replace(blank, id=old.id) if old else blank, entry.uid)
-        elif old.status == "planned" and old.dates != blank.dates:
-            notes.append(
-                f"{old.name} ({old.id}) is planned for {old.dates}, but the file says {blank.dates}. It was not moved."
-            )
-    return FileReport(words.one_line(path.name), "calendar", len(entries), added, len(entries) - added, notes)

@@ -2,7 +2,6 @@
 
 import sys
 from base64 import b64encode
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -30,22 +29,6 @@ def init(
     own.store_id = create_store(own.app, name, currency, timezone, rehearsal)
     what = "as a rehearsal, in which nothing is sent" if rehearsal else "on the real clock"
     own.show({"name": own.store.name}, f"Created {own.store.name}, {what}.", "Next: tminus import FILE…")
-
-
-@cli.command("import")
-def import_(
-    context: typer.Context,
-    files: list[Path],
-    dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2027.")] = None,
-) -> None:
-    """Import products, stock, sales, suppliers, customers or an .ics calendar."""
-    from tminus.actions.imports import import_files
-
-    own = session(context)
-    with own.progress("Importing") as progress:
-        report = import_files(own.app, own.who, files, dates, progress)
-    lines = [line for file in report.files for line in (str(file), *(f"  {note}" for note in file.notes))]
-    own.show(report, *lines, *(f"Missing: {text}" for text in report.missing))
 
 
 @cli.command()

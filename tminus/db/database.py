@@ -1,5 +1,6 @@
 """Connections, and the transaction in which all work for one store is done."""
 
+import select
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -105,6 +106,11 @@ class Database:
         conn.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off")
 
     def _check(self, conn: psycopg.Connection) -> None:
+        # An idle connection has nothing to read unless the server has closed it, so most need no round trip.
+        closing = select.poll()
+        closing.register(conn, select.POLLIN)
+        if not closing.poll(0):
+            return
         try:
             ConnectionPool.check_connection(conn)
         except psycopg.OperationalError:

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,7 +52,9 @@ def add(
     undoes: str | None,
 ) -> str:
     proposal_id = new_id("p")
-    lines = sorted(draft.change.lines, key=lambda line: line.flag is None)
+    # The rarest exceptions first, so that hundreds of one kind cannot bury a single one of another.
+    flags = Counter(line.flag for line in draft.change.lines)
+    lines = sorted(draft.change.lines, key=lambda line: (line.flag is None, flags[line.flag]))
     tx.run(
         """INSERT INTO proposals (id, run_id, event_id, kind, terms, preview, evidence, line_count, flagged_count,
                                   left_out_count, created_at, decide_by, due_at, replaces, undoes, event_revision)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from babel import Locale
 from babel.numbers import get_currency_precision
@@ -29,9 +29,16 @@ class Currency:
         return rounded if rounded == amount else amount.normalize()
 
     def show(self, amount: Decimal) -> str:
-        pattern = self._locale.currency_formats["standard"]
-        return str(pattern.apply(amount, self._locale, currency=self.code, decimal_quantization=False))
+        return _formatted(self, amount)
 
-    @cached_property
-    def _locale(self) -> Locale:
-        return Locale.parse(self.locale)
+
+@lru_cache(20_000)
+def _formatted(currency: Currency, amount: Decimal) -> str:
+    """Kept, since a shop has few distinct prices and Babel is slow."""
+    locale = _locale(currency.locale)
+    return str(
+        locale.currency_formats["standard"].apply(amount, locale, currency=currency.code, decimal_quantization=False)
+    )
+
+
+_locale = cache(Locale.parse)

@@ -117,8 +117,8 @@ def find_needs(
                 f"({target.low[row]:,.0f} to {target.high[row]:,.0f}) until "
                 + (f"its season ends on {words.day(end)}" if end else words.day(cover_until[product.id]))
                 + (f" − {missed:,} missed before delivery" if missed else "")
-                + f" {'−' if safety < 0 else '+'} {abs(safety):,} "
-                + f"for a {target.service[row]:.0%} chance of not running out"
+                + (f" − {-safety:,} for fewer leftovers" if safety < 0 else f" + {safety:,} for safety")
+                + f" ({target.service[row]:.0%} chance of not running out)"
                 + f" − {stock:,} in stock − {on_order:,} on order = {shortfall:,} short."
                 + _rounding(product, shortfall, quantity)
                 + _count(product, stock, outlook.today)
@@ -140,7 +140,7 @@ def _basis(outlook: Outlook, row: int) -> str:
         return f'It has no history, so it borrows {rate} from the category "{outlook.products[row].tags[0]}".'
     bundles = ", bundles included" if outlook.own[row] != row else ""
     out = round(forecaster.days_out_of_stock[row])
-    return f"Sells {rate}{bundles}" + (f", leaving aside {words.count(out, 'day')} out of stock." if out else ".")
+    return f"Sold {rate} lately{bundles}" + (f", leaving aside {words.count(out, 'day')} out of stock." if out else ".")
 
 
 def _rounding(product: Product, shortfall: int, quantity: int) -> str:

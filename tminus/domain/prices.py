@@ -142,7 +142,7 @@ def outcome(change: PriceChange, store: Store, on_sale: bool, lifted: bool) -> O
     )
 
 
-def against_doing_nothing(change: PriceChange, store: Store) -> tuple[Outcome, list[Figure]]:
+def against_doing_nothing(change: PriceChange, store: Store) -> tuple[Outcome, Outcome, list[Figure]]:
     show = store.currency.show
     nothing, sale, unlifted = (outcome(change, store, *case) for case in ((False, False), (True, True), (True, False)))
     figures = [
@@ -155,4 +155,4 @@ def against_doing_nothing(change: PriceChange, store: Store) -> tuple[Outcome, l
         figures.append(
             Figure(label="Lift in units", without=f"{needed:+.0%} to break even", with_it=f"{expected:+.0%} expected")
         )
-    return sale, figures if nothing.units else []
+    return nothing, sale, figures if nothing.units else []

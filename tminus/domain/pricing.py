@@ -20,6 +20,7 @@ SMALLEST_DISCOUNT = 5
 OVERSTOCK_DAYS = 180
 OVERSTOCK_EXTRA = 15
 """Points of discount, on top of the event's."""
+SMALLER = "Smaller discount"
 DEEPER = "deeper cuts"
 """The edit that takes them all."""
 
@@ -111,7 +112,7 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
         cause = f"Any cut would break {floor.limit}." if wanted < before else "The discount rounds to nothing."
         return Line.of(product, cause)
     if floor.price > wanted and floor.price - currency.unit >= before * (100 - discount) / 100:
-        flag = "Smaller discount"
+        flag = SMALLER
         why = f"{words.percent(discount)} off would be {currency.show(wanted)}, which breaks {floor.limit}."
     ending = store.settings.price_ending
     after = currency.round(with_ending(max(wanted, floor.price), ending, floor.price, before))
@@ -159,6 +160,10 @@ def _explain(outlook: Outlook, event: Event, lines: Sequence[SaleLine], given: C
         evidence.notes.append(f"Your limits also hold after a {words.percent(given.code)} discount code, which stacks.")
     if short:
         evidence.warnings.append(f"{words.count(short, 'product')} will not be discounted, for lack of stock.")
+    if smaller := sum(line.flag == SMALLER for line in lines):
+        evidence.notes.insert(
+            0, f"{words.count(smaller, 'product')} would get a smaller discount, to keep your limits."
+        )
     if store.prior_price_rule:
         evidence.notes.append('Each "was" price is the lowest of the 30 days before, as the EU requires.')
         evidence.warnings += filter(None, (spoils(event, later) for later in given.later_events))

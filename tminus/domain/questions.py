@@ -38,7 +38,7 @@ _A_NUMBER = re.compile(
     r"\d|\b(five|ten|twelve|\w+teen|\w+ty|half|third|quarter|fifth|tenth|hundred|thousand|grand)\b", re.I
 )
 _A_FACT = re.compile(
-    r"[\d%£$€¥₹@<>{}\[\]]|https?:|www\.|\.com\b|\b(free|half|percent|off|code|coupon|voucher|ship\w*|deliver\w*"
+    r"\d+%?|[%£$€¥₹@<>{}\[\]]|https?:|www\.|\.com\b|\b(free|half|percent|off|code|coupon|voucher|ship\w*|deliver\w*"
     r"|guarantee\w*|win|prize|everything|entire|storewide|sitewide|all (?:our |of our )?(?:items|products)|lowest"
     r"|today|tonight|tomorrow|midnight|hours?|days?|weeks?|weekend|months?|ends?|until|\w+teen|ten|twenty|thirty|forty|fifty"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|\w+ember|october)\b",
@@ -66,7 +66,11 @@ def trusted_wishes(reading: Reading, note: str) -> Wishes:
         said = str(value) in in_digits if in_digits else _A_NUMBER.search(note)
         return str(Decimal(value)) if value and said and 1 <= value < below else ""
 
-    named = [term for term in reading.leave_out[:50] if term.casefold().removesuffix("s") in note.casefold()]
+    named = [
+        term
+        for term in reading.leave_out[:50]
+        if "%" not in term and term.casefold().removesuffix("s") in note.casefold()
+    ]
     return typed_wishes(figure(reading.max_discount_percent, 100), figure(reading.budget, 10**12), ",".join(named))
 
 

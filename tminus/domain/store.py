@@ -68,7 +68,7 @@ class Store:
 
     def show_time(self, moment: datetime) -> str:
         local = moment.astimezone(self.zone)
-        return f"{words.day(local)} {local:%H:%M}"
+        return f"{words.day(local)} {local.hour:02}:{local.minute:02}"
 
 
 @cache

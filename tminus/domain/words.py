@@ -1,11 +1,13 @@
 """Counts, dates and typed text, as a merchant reads and writes them."""
 
+import calendar
 import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 
+_DAYS, _MONTHS = list(calendar.day_abbr), list(calendar.month_abbr)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[\w-]+(\.[\w-]+)+")
@@ -16,7 +18,7 @@ def count(number: int, noun: str) -> str:
 
 
 def day(value: date) -> str:
-    return f"{value:%a} {value.day} {value:%b}"
+    return f"{_DAYS[value.weekday()]} {value.day} {_MONTHS[value.month]}"
 
 
 def days(first: date, last: date) -> str:

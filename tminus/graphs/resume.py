@@ -1,30 +1,39 @@
 """Starting and resuming runs. The store's changes, the audit rows and the checkpoint share the caller's transaction."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
+from psycopg import Connection
 
 from tminus.db import audit, proposals, runs
 from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
 from tminus.db.runs import Run
-from tminus.domain.proposal import Decision, Draft
+from tminus.domain.proposal import Change, Decision, Draft
+from tminus.domain.timetable import DAY
 from tminus.graphs import chain, restock, single_write
 from tminus.graphs.nodes import State
 from tminus.tools.gate import propose, refuse_unless_open
 from tminus.tools.waits import Turn
 from tminus.tools.write import WriteTool
 
+Graph = CompiledStateGraph[State, Turn, State, State]
 _GRAPHS = {"chain": chain.build, runs.RESTOCK: restock.build, "single_write": single_write.build}
 
 
 @cache
-def compiled(name: str) -> CompiledStateGraph[State, Turn, State, State]:
+def compiled(name: str) -> Graph:
     return _GRAPHS[name]().compile(name=name)
+
+
+@lru_cache(64)
+def _saving_through(conn: Connection[Any], graph: Graph) -> tuple[Graph, PostgresSaver]:
+    saver = PostgresSaver(conn)
+    return graph.copy({"checkpointer": saver}), saver
 
 
 def start_write(
@@ -45,6 +54,17 @@ def start_write(
     return next(iter(waiting))
 
 
+def write_now(tx: Tx, by: str, tool: WriteTool[Any], change: Change[Any], event_id: str | None = None) -> str:
+    """A person's own form: the proposal and its approval in one.
+
+    The caller holds the store's write lock. Returns the proposal's id.
+    """
+    proposal_id = start_write(tx, tool, Draft(change), tx.now + DAY, event_id, by=by)
+    approval = Decision(proposal_id=proposal_id, verdict="approve", by=by)
+    resume(tx, proposals.get(tx, proposal_id).run_id, approval)
+    return proposal_id
+
+
 def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
     """Answers a run's wait with a decision or, without one, with the time. A run that has not begun begins."""
     if decision:
@@ -62,8 +82,7 @@ def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
 
 def _go(turn: Turn, given: Any) -> None:
     tx, run = turn.tx, turn.run
-    saver, thread = PostgresSaver(tx.conn), f"{tx.store.id}:{run.id}"  # type: ignore[arg-type]
-    graph = compiled(run.graph).copy({"checkpointer": saver})
+    (graph, saver), thread = _saving_through(tx.conn, compiled(run.graph)), f"{tx.store.id}:{run.id}"
     result = graph.invoke(given, {"configurable": {"thread_id": thread}}, context=turn, durability="exit")
     if not turn.answered:
         # LangGraph ends a thread in silence when the node it was parked on is gone.

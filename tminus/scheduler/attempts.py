@@ -1,6 +1,7 @@
 """Trying a piece of work so that its failure is recorded, retried and shown, and stops nothing else."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,25 +16,27 @@ from tminus.tools.tell import notify
 
 log = logging.getLogger(__name__)
 
+_BATCH_SECONDS = 0.05
+
 
 def attempt_next(
     app: App, store_id: int, table: due.Fallible, work: Callable[[Tx, Any], None], writes: bool = False
 ) -> bool:
-    """Claims one due row and works on it. False if there was none."""
+    """Claims due rows and works on them, as many to a transaction as are quick. False if there was none."""
     with app.db.write(store_id) as tx:
         if writes:
             tx.lock(Lock.WRITES)
-        row_id = due.claim(tx, table)
-        if row_id is None:
-            return False
-        try:
-            with tx.conn.transaction():
-                work(tx, row_id)
-        except Exception as error:
-            if tx.conn.closed:
-                raise
-            record_failure(tx, table, row_id, error)
-    return True
+        commit_at, worked = time.monotonic() + _BATCH_SECONDS, False
+        while not (worked and time.monotonic() > commit_at) and (row_id := due.claim(tx, table)) is not None:
+            worked = True
+            try:
+                with tx.conn.transaction():
+                    work(tx, row_id)
+            except Exception as error:
+                if tx.conn.closed:
+                    raise
+                record_failure(tx, table, row_id, error)
+    return worked
 
 
 def record_failure(tx: Tx, table: due.Fallible, row_id: object, error: Exception) -> None:

@@ -14,7 +14,6 @@ from tminus.scheduler.prices import reconcile_prices
 STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
 """What a caller waits for, most urgent first."""
 DELIVERIES: tuple[due.Work, ...] = ("messages", "artifacts")
-_RUNS_BETWEEN_CHECKS = 20
 _PATIENCE_SECONDS = 120
 
 
@@ -64,13 +63,6 @@ def _remind(app: App, store_id: int) -> bool:
         return reminders.remind(tx)
 
 
-def _fire_timers(app: App, store_id: int) -> bool:
-    fired = 0
-    while fired < _RUNS_BETWEEN_CHECKS and attempt_next(app, store_id, "runs", resume):
-        fired += 1
-    return fired > 0
-
-
 _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
     "sales": lambda app, store_id: attempt_next(
         app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True
@@ -80,6 +72,6 @@ _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
     "events": _scan_calendar,
     "proposals": _remind,
     "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", campaigns.release, writes=True),
-    "runs": _fire_timers,
+    "runs": lambda app, store_id: attempt_next(app, store_id, "runs", resume),
     "messages": delivery.capture_next,
 }

@@ -59,6 +59,7 @@ class SendCampaign(WriteTool[Campaign]):
     kind = "campaign"
     step = "campaign"
     needs_lines = False
+    wishable = frozenset({"audience", "skip"})
     arguments = Campaign
 
     def preview(self, tx: Tx, change: Campaign) -> Preview:

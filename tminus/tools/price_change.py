@@ -46,10 +46,12 @@ class ChangePrices(WriteTool[PriceChange]):
     name = "change_prices"
     kind = "price_change"
     step = "pricing"
+    wishable = frozenset({"max_discount", "skip"})
     arguments = PriceChange
 
     def preview(self, tx: Tx, change: PriceChange) -> Preview:
-        expected, figures = against_doing_nothing(change, tx.store)
+        nothing, expected, figures = against_doing_nothing(change, tx.store)
+        less = tx.store.currency.show(nothing.margin - expected.margin)
         return Preview(
             title=f"{words.percent(change.discount)} sale on {words.count(len(change.lines), 'product')}",
             summary=f"Prices fall {self._span(tx, change)}, by themselves.",
@@ -57,6 +59,7 @@ class ChangePrices(WriteTool[PriceChange]):
             worth_label="expected takings",
             waiting_costs="Without it, no price changes and the campaign claims no discount.",
             figures=figures,
+            warnings=[f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
         )
 
     def check(self, tx: Tx, change: PriceChange) -> None:

@@ -25,6 +25,7 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
     name = "place_purchase_order"
     kind = "purchase_order"
     step = "stock"
+    wishable = frozenset({"budget", "skip"})
     arguments = PurchaseOrder
 
     def preview(self, tx: Tx, change: PurchaseOrder) -> Preview:

@@ -153,6 +153,8 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
         history = [entry for entry in entries if entry.step == step]
         asked = [each for each in made if WRITE_TOOLS[each.kind].step == step]
         at = rounds[0].at if step == "stock" else timetable.time_of(step)
+        # A step that was overdue ran later than planned.
+        at = max([at, *(entry.at for entry in history[:1])])
         state: Literal["done", "current", "upcoming", "dropped"]
         if event.status != "planned":
             state = "done" if history else "dropped"

@@ -39,6 +39,8 @@ class WriteTool(ABC, Generic[C]):
     step: ClassVar[str | None] = None
     """Where they show on an event's timeline."""
     needs_lines: ClassVar[bool] = True
+    wishable: ClassVar[frozenset[str]] = frozenset()
+    """The fields of `Wishes` that it can follow."""
     arguments: type[C]
 
     @abstractmethod
@@ -85,7 +87,11 @@ class WriteTool(ABC, Generic[C]):
         """With all that was wished of this proposal and of those before it."""
         terms = self.terms(proposal)
         wishes = terms.wishes.then(proposal.wishes or Wishes()).then(more or Wishes())
-        return Again(wishes, terms.draft_number + (proposal.status == "rejected"), only)
+        return Again(
+            Wishes(**wishes.model_dump(include=set(self.wishable))),
+            terms.draft_number + (proposal.status == "rejected"),
+            only,
+        )
 
     def about(self, proposal: Proposal) -> About:
         return About(proposal.event_id, self.step, proposal.id)

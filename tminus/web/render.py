@@ -16,7 +16,7 @@ from tminus.domain.audience import describe_audience
 from tminus.domain.letter import Letter, describe_tally
 from tminus.web.access import SignedIn
 
-PAGE = 50
+PAGE = 25
 _FLASH_COOKIE = "tminus_flash"
 _templates = Environment(
     loader=PackageLoader("tminus.web"),

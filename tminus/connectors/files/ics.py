@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import icalendar
 import recurring_ical_events
 
-from tminus.connectors.files.table import open_text
 from tminus.domain import words
 from tminus.domain.calendar import LONGEST_NAME
 from tminus.domain.refusal import Refusal
@@ -25,8 +23,7 @@ class Entry:
     last_day: date
 
 
-def read_calendar(path: Path, today: date, zone: tzinfo) -> list[Entry]:
-    text = open_text(path).read()
+def read_calendar(text: str, today: date, zone: tzinfo) -> list[Entry]:
     try:
         calendar = icalendar.Calendar.from_ical(text.encode())
         repeating = {str(each.get("UID")) for each in calendar.walk("VEVENT") if "RRULE" in each or "RDATE" in each}

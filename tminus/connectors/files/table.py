@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import chardet
@@ -72,6 +72,7 @@ def read_table(path: Path) -> Table:
     if ignored := [name.strip() for index, name in enumerate(header) if name.strip() and index not in where.values()]:
         notes.append(f"Columns not used: {words.some(ignored, 10)}.")
     cells = pl.concat(_chunks(rows, header_row + 1, len(header), where), rechunk=True)
+    cells = cells.filter(pl.any_horizontal(pl.exclude("row").str.strip_chars() != ""))
     if len(cells) and _TOTAL.fullmatch(next((cell for cell in cells.row(-1)[1:] if cell), "").strip()):
         notes.append(f"Row {cells['row'][-1]} is a total, and was left out.")
         cells = cells.head(-1)
@@ -123,13 +124,12 @@ def _chunks(rows: Iterator[list[str]], first_row: int, width: int, where: dict[C
             return
         if set(map(len, chunk)) != {width}:
             chunk = [_fitted(cells, width, least, row) for row, cells in enumerate(chunk, first_row)]
-        columns = list(zip(*chunk, strict=True))
-        frame = pl.DataFrame(
-            [range(first_row, first_row + len(chunk)), *(columns[index] for index in where.values())],
-            schema,
-            orient="col",
+        # One flat series, cut into columns by polars: far quicker than turning rows into columns in Python.
+        flat = pl.Series(list(chain.from_iterable(chunk)), dtype=pl.String)
+        numbers = pl.int_range(first_row, first_row + len(chunk), dtype=pl.Int32, eager=True).alias("row")
+        yield pl.DataFrame(
+            [numbers, *(flat.gather_every(width, index).alias(each.name) for each, index in where.items())]
         )
-        yield frame.filter(pl.any_horizontal(pl.exclude("row").str.strip_chars() != ""))
         first_row += len(chunk)
 
 

@@ -27,7 +27,7 @@ class Edit(Arguments):
 
 
 @router.get("/inbox", response_model=list[proposals.Summary])
-def list_inbox(visit: Visit, skip: Skip = 0, limit: Limit = 50) -> Response:
+def list_inbox(visit: Visit, skip: Skip = 0, limit: Limit = 100) -> Response:
     return read(visit, lambda tx: proposals.inbox(tx, skip, limit))
 
 

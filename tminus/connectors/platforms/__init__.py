@@ -1,0 +1,1 @@
+"""Shop platforms, each behind the interface in `platform.py`."""

@@ -1,0 +1,158 @@
+"""What T-Minus needs of a shop platform. A new platform is one class with these methods."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import ClassVar, Generic, Literal, Protocol, TypeVar
+
+from tminus.domain.reconcile import Label
+from tminus.domain.refusal import Refusal
+
+T = TypeVar("T")
+
+
+class PlatformError(Refusal):
+    """The platform cannot be reached or will not answer, even after waiting and trying again. It holds no secret."""
+
+
+@dataclass(frozen=True)
+class Credential:
+    """One field of the form that connects a store."""
+
+    name: str
+    label: str
+    secret: bool = True
+    required: bool = True
+
+
+@dataclass(frozen=True)
+class ShopInfo:
+    name: str
+    currency: str
+    taxes_included: bool | None
+    notes: Sequence[str] = ()
+    """What this connection cannot do, such as reading orders older than 60 days."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    id: str
+    """All that the connector needs to write to it again. It never changes."""
+    sku: str
+    title: str
+    label: Label
+    cost: Decimal | None
+    on_hand: int | None
+    status: Literal["active", "draft", "archived"]
+    type: Literal["gift card", "fee"] | None = None
+    tags: Sequence[str] = ()
+    vendor: str | None = None
+
+
+@dataclass(frozen=True)
+class SoldLine:
+    variant_id: str | None
+    sku: str
+    quantity: int
+    unit_price: Decimal
+    """As paid, after discounts."""
+
+
+@dataclass(frozen=True)
+class Tracking:
+    carrier: str | None
+    number: str | None
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Order:
+    number: str
+    """As the platform's own export names it, so that the same order from a file counts once."""
+    placed_at: datetime
+    email: str | None
+    void: bool
+    """Cancelled, failed or fully refunded, and so not demand."""
+    lines: Sequence[SoldLine]
+    fulfilment: Literal["unfulfilled", "partial", "fulfilled"]
+    tracking: Sequence[Tracking] = ()
+
+
+@dataclass(frozen=True)
+class Customer:
+    email: str
+    name: str | None
+    consent: Literal["given", "refused", "unknown"]
+
+
+@dataclass(frozen=True)
+class Write(Generic[T]):
+    """Set `new`, but only where the platform still has `expected`."""
+
+    variant_id: str
+    expected: T
+    new: T
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    variant_id: str
+    outcome: Literal["written", "changed_there", "refused"]
+    """`written` also when the platform had `new` already, so that a write can be repeated after a crash."""
+    live: T | None
+    """As read back from the platform, or `None` if the variant is gone."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class DiscountCode:
+    code: str
+    percent: Decimal
+    starts_at: datetime
+    ends_at: datetime
+    variant_ids: Sequence[str]
+
+
+class Platform(Protocol):
+    """Its methods wait out throttling, renew tokens and retry dropped connections, and then raise `PlatformError`."""
+
+    title: ClassVar[str]
+    credentials: ClassVar[Sequence[Credential]]
+    has_compare_at: ClassVar[bool]
+    """Without one, labels are read with none, and only their price is compared and written."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        """Refuses values that cannot be right, without contacting the platform."""
+
+    def close(self) -> None: ...
+
+    def shop(self) -> ShopInfo: ...
+
+    def variants(self, since: datetime | None) -> Iterator[Variant]:
+        """All of them, or at least those whose details or stock have changed since then."""
+
+    def orders(self, since: datetime | None) -> Iterator[Order]:
+        """Those placed or changed since then."""
+
+    def customers(self, since: datetime | None) -> Iterator[Customer]: ...
+
+    def write_prices(self, writes: Sequence[Write[Label]]) -> Iterator[Written[Label]]:
+        """Reads, compares, writes and reads back, a batch at a time, yielding as it goes."""
+
+    def write_stock(self, writes: Sequence[Write[int]], key: str) -> Iterator[Written[int]]:
+        """`key` is the same whenever the same writes are repeated."""
+
+    def set_code(self, code: DiscountCode) -> bool:
+        """Creates or updates it, and reads it back. False if the platform's API has no discount codes."""
+
+    def remove_code(self, code: str) -> None: ...
+
+    def unsubscribe(self, email: str) -> bool:
+        """False if the platform has no such field that can be written, or no such customer."""
+
+    def subscribe_to_changes(self, url: str) -> Mapping[str, str]:
+        """Has the platform's webhooks sent there, once. Returns any new values, such as a signing key, to keep."""
+
+    def is_genuine(self, url: str, headers: Mapping[str, str], body: bytes) -> bool:
+        """Whether a webhook carries the platform's signature. Header names are in lower case."""
