@@ -2,10 +2,11 @@
 
     python -m benchmarks.accuracy [--peers] [data set ...]
 
-The peers take about ten minutes, so they run only with `--peers`.
+The peers take some minutes, so they run only with `--peers`.
 """
 
 import argparse
+import copy
 import importlib.util
 import os
 from datetime import timedelta
@@ -20,6 +21,7 @@ import pandas as pd
 from tminus.domain.demand import HISTORY_DAYS, History, Promotion, fit, period_of
 
 SHARED = Path("../shared")
+PRICES_ONLY = "LightGBM, prices only"
 
 
 def baseline(name: str) -> ModuleType:
@@ -72,6 +74,9 @@ def measure(protocol: ModuleType, name: str, with_peers: bool) -> list[dict]:
     if with_peers:
         methods += ["MA28", "MA90", *protocol.STATS, "LightGBM"] + ["MA90_instock"] * data.has_stock
         methods += ["LastYear", "MA90xSeason"] * (1.5 * data.year < data.T)
+        methods += [PRICES_ONLY] * ("plan" in data.cfg)
+    unflagged = copy.copy(data)
+    unflagged.X, unflagged.cache, unflagged.fcache = {"price": data.X.get("price")}, {}, {}
     results = []
     for task, origins, gap, length in data.tasks():
         for method in methods:
@@ -81,7 +86,8 @@ def measure(protocol: ModuleType, name: str, with_peers: bool) -> list[dict]:
                     rows = np.flatnonzero(data.active(origin))[: protocol.MAX_SKUS]
                     part = shop.forecast(origin, gap, length).iloc[rows]
                 else:
-                    rows, expected, high, _ = data.forecast(method, origin, gap, length)
+                    source, peer = (unflagged, "LightGBM") if method == PRICES_ONLY else (data, method)
+                    rows, expected, high, _ = source.forecast(peer, origin, gap, length)
                     part = pd.DataFrame({"f": expected, "q90": high})
                 part = part.assign(y=data.actual(origin, gap, length)[rows])
                 if task == "promo":

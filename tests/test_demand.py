@@ -320,3 +320,8 @@ def test_a_better_margin_buys_more_safety():
 def test_nothing_is_ordered_that_cannot_arrive_in_time_or_earns_nothing():
     assert order(stock=295, arrival_day=45, short_cost=20).shortfall == 0
     assert order(short_cost=0).shortfall == 0
+
+
+def test_a_very_large_shop_learns_from_a_sample_and_forecasts_every_product():
+    history = shop(by_chance(np.full((10_001, 20), 70)), period="week", category=np.arange(10_001) % 7)
+    assert a_day(fit(history)) == pytest.approx(np.full(10_001, 10), rel=0.3)

@@ -1,5 +1,6 @@
 """What earlier years say about a product's own season, over and above the shop's."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,13 @@ class LastYear:
         self.rate = per(around @ (steps.capped * steps.weight), self.seen)
         self._swing = np.log(around @ steps.swing + 0.05)
         self._category = _rest_of_category(steps, category, around) if (category >= 0).any() else None
+
+    def every(self, stride: int) -> "LastYear":
+        """For an even sample of the products."""
+        sample = copy.copy(self)
+        sample.seen, sample.rate = self.seen[:, ::stride].copy(), self.rate[:, ::stride].copy()
+        sample._category = None if self._category is None else self._category[:, ::stride].copy()
+        return sample
 
     def year_ago(self, steps: Steps, at: Moments) -> YearAgo:
         if steps.count < self.year:

@@ -25,6 +25,7 @@ LEAD_WEEKS = (2, 4, 8)
 WINDOW_WEEKS = (1, 2, 4, 4, 8)
 LEAST_STEPS = 6
 LEAST_PRODUCTS = 20
+ENOUGH_PRODUCTS = 5000
 HALF_TRUST_STEPS = 1000
 """With this many product-weeks to learn from, the adjustments count for half."""
 MEMORY_WEEKS = 52
@@ -64,6 +65,8 @@ def _inputs(clues: Floats, centre: Floats, scale: Floats) -> Floats:
 
 def learn(steps: Steps, last_year: LastYear) -> Learner | None:
     """Replays forecasts from past moments, and scores their quantiles against what then sold."""
+    if (stride := steps.units.shape[1] // ENOUGH_PRODUCTS) > 1:
+        steps, last_year = steps.every(stride), last_year.every(stride)
     count, products = steps.units.shape
     fade = fading(count, 20 / steps.weeks)[:-1]
     seen = fade @ steps.weight

@@ -111,21 +111,28 @@ def measure(history: History, sales: Sales, off: Floats | None, assumed: float) 
         return default
 
     rows = np.flatnonzero(occasions)
-    units, depth, on_sale = sales.units[rows], off[rows], sales.on_sale[rows].astype(np.float32)
+    depth = off[rows]
     earlier = week_before(history, depth)
-    around = bell(history.periods, max(2, REGULAR_DAYS / PERIOD_DAYS[history.period]))
-    nearby = ratio(on_sale, on_sale @ around)
+    # Days of one week with the same discounts are taken together, which spares most of the work.
+    changed = (np.diff(depth, prepend=np.float32(-1)) != 0).any(axis=0) | (
+        np.diff(earlier, prepend=np.float32(-1)) != 0
+    ).any(axis=0)
+    starts = np.flatnonzero(changed | (np.arange(history.periods) % (7 if history.period == "day" else 1) == 0))
+    units, on_sale = (np.add.reduceat(part[rows], starts, 1, np.float32) for part in (sales.units, sales.on_sale))
+    depth, earlier = depth[:, starts], earlier[:, starts]
+    around = bell(history.periods, max(2, REGULAR_DAYS / PERIOD_DAYS[history.period]))[np.ix_(starts, starts)]
+    nearby = ratio(np.sign(on_sale), on_sale @ around)
 
-    def local(values: Floats) -> Floats:
-        return np.asarray((values * on_sale) @ around * nearby)
+    def local(totals: Floats) -> Floats:
+        return np.asarray(totals @ around * nearby)
 
-    depth_contrast, earlier_contrast = depth - local(depth), earlier - local(earlier)
+    depth_contrast, earlier_contrast = depth - local(depth * on_sale), earlier - local(earlier * on_sale)
     slope, fatigue = np.full(len(off), float(assumed)), 0.0
     score, information = np.zeros(len(off)), np.zeros(len(off))
     for _ in range(ROUNDS):
         own = slope[rows, None].astype(np.float32)
         lift = np.exp(own * (depth - fatigue * earlier))
-        expected = local(units / lift) * lift
+        expected = local(units / lift) * lift * on_sale
         # Bounded on both sides, so that one runaway week does not set the slope.
         error = ratio(2 * (units - expected) * (expected + 1), (units + expected + 2) * expected)
         weight = expected / (1 + 0.25 * expected)

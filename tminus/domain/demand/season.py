@@ -9,6 +9,8 @@ from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, Hi
 from tminus.domain.demand.smoothing import bell, ratio, running_median
 
 SWING_DAYS = 10
+LOWEST_SWING = 0.2
+"""Sales in the dead of the year are scaled up by no more than this allows."""
 SPIKE_REACH_DAYS = 42
 SPIKE_ERRORS = 2.5
 LASTING_DAYS = 7
@@ -65,7 +67,7 @@ def find_season(history: History, sales: Sales, discounted: Floats) -> Season:
     around = bell(year, max(SWING_DAYS / days, 0.5), circular=True)
     swing = ratio(around @ yearly(calm), around @ yearly(np.ones(periods)), 1)
     swing = ratio(swing, swing.mean(keepdims=True), 1)
-    swing = np.maximum(1 + (swing - 1) * _trust(calm, weight, swing, year, max(SWING_DAYS / days, 0.5)), 0.05)
+    swing = np.maximum(1 + (swing - 1) * _trust(calm, weight, swing, year, max(SWING_DAYS / days, 0.5)), LOWEST_SWING)
     spike_again = ratio(yearly(spike), yearly(np.ones(periods)))
     unexplained = np.clip(ratio(yearly(spike * (discounted < 0.1)), yearly(spike)), 0, 1)
     past, future, move = swing[slot] * past_weekday, swing * next_weekday, np.log(swing / swing[-1])

@@ -1,6 +1,6 @@
 """Sales by week (or month), with the shop's season taken out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class Steps:
     """The share of the step's periods in which it sold."""
     open: Floats
     """The share in which it was on sale."""
+
+    def every(self, stride: int) -> "Steps":
+        """For an even sample of the products."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: v[:, ::stride].copy() for name, v in values.items() if np.ndim(v) == 2})
 
     @property
     def count(self) -> int:
