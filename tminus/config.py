@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from tminus.domain.refusal import Refusal
 
 SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)]
+ArtifactsUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3"], host_required=True)]
 
 
 class Config(BaseSettings):
@@ -18,15 +19,14 @@ class Config(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("tminus"))
     database_url: SecretStr | None = None
     smtp_url: SmtpUrl | None = Field(default=None, repr=False)
+    artifacts_url: ArtifactsUrl | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     model: str | None = None
     public_url: AnyHttpUrl | None = None
 
     @property
     def folder(self) -> Path:
         return self.home.expanduser().resolve()
-
-    def link(self, path: str, otherwise: str = "") -> str:
-        return str(self.public_url or otherwise).rstrip("/") + path
 
 
 def read_config() -> Config:

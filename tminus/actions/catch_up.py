@@ -12,7 +12,10 @@ def catch_up(app: App, store_id: int) -> None:
             return
     # Imported late: LangGraph takes longer to load than most commands take to run.
     from tminus.scheduler.due_work import deliver, run_due
+    from tminus.scheduler.outside import work_with_services
 
     run_due(app, store_id, wait=True)
     if not app.has_worker:
+        while work_with_services(app, store_id):
+            run_due(app, store_id, wait=True)
         deliver(app, store_id)

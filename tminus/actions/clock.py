@@ -48,8 +48,8 @@ def advance_clock(app: App, who: Visitor, to: str, stop: bool = True) -> Advance
                 if tx.now >= target or app.stopping.is_set():
                     return Advanced(tx.now)
                 tx.lock(Lock.WRITES)
-                # Storing an artifact is a worker's job, and need not hold the clock up.
-                times = [at for table, at in due.times(tx).items() if table != "artifacts"]
+                # What is a worker's job need not hold the clock up.
+                times = [at for table, at in due.times(tx).items() if table not in ("artifacts", "services")]
                 then = max(tx.now, min([target, *times]))
                 if tx.store.day_of(then) > tx.today:
                     rehearsal.play_sales(tx, tx.store.day_of(then))

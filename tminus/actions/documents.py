@@ -18,10 +18,7 @@ def read_artifact(app: App, store_id: int, artifact_id: int) -> tuple[str, bytes
     """Its name and content."""
     with app.db.read(store_id) as tx:
         artifact, content = artifacts.get(tx, artifact_id)
-    try:
-        return artifact.name, app.storage.get(artifact.key) if content is None else content
-    except FileNotFoundError:
-        raise NotFound(f"{artifact.key} is missing from the artifacts folder.") from None
+    return artifact.name, app.storage.get(artifact.key) if content is None else content
 
 
 def export(app: App, store_id: int, name: str, out: TextIO) -> None:

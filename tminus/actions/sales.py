@@ -18,6 +18,7 @@ from tminus.graphs.resume import start_write
 from tminus.tools.campaign import SendCampaign, draft_campaign
 from tminus.tools.discount_code import CodeChange, SetDiscountCode
 from tminus.tools.end_sale import EndSale, TakeOff, take_off
+from tminus.tools.stop_campaign import Stop, StopCampaign
 from tminus.tools.tell import owner_address
 
 
@@ -63,3 +64,13 @@ def send_test(app: App, who: Visitor, proposal_id: str) -> str:
         audit.record(tx, "tested", f"Asked for a test mail to {address}.", tool.about(proposal), who.person)
     catch_up(app, who.store_id)
     return f"A test is {'in the outbox, addressed' if tx.store.rehearsal else 'on its way'} to {address}."
+
+
+def stop_sending(app: App, who: Visitor, message_id: int) -> Decided:
+    def fill_in(tx: Tx) -> tuple[Stop, str]:
+        for campaign in campaigns.of_event(tx, mail.get(tx, message_id).event_id or ""):
+            if campaign.message_id == message_id:
+                return Stop(campaign_id=campaign.id), campaign.event_id
+        raise Conflict("That message is not a campaign that is going out.")
+
+    return submit(app, who, StopCampaign(), fill_in)

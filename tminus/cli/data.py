@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tminus.cli.decisions import report
 from tminus.cli.session import pairs, session, table
 
 cli = typer.Typer()
@@ -76,12 +77,21 @@ def audit(context: typer.Context, last: Annotated[int, typer.Option(min=1, max=1
 
 
 @cli.command()
-def mail(context: typer.Context, message_id: Annotated[int | None, typer.Argument(metavar="[ID]")] = None) -> None:
+def mail(
+    context: typer.Context,
+    message_id: Annotated[int | None, typer.Argument(metavar="[ID]")] = None,
+    stop: Annotated[bool, typer.Option("--stop", help="Send no more of this campaign.")] = False,
+) -> None:
     """List the outbox, or read one message."""
     from tminus.db import mail
     from tminus.domain.letter import describe_tally
 
     own = session(context)
+    if stop:
+        from tminus.actions.sales import stop_sending
+
+        report(own, stop_sending(own.app, own.who, message_id or 0))
+        return
     with own.read() as tx:
         if message_id is None:
             messages = mail.latest(tx, None, 100)[::-1]

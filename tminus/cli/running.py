@@ -45,8 +45,7 @@ def serve(
     from tminus.web.server import listen, serve
 
     own, socket = session(context), listen(host, port)
-    every = [] if own.store_name else list(stores.names(own.app.db))
-    serve(own.app, socket, every or [own.store_id], login_name(), browser=False)
+    serve(own.app, socket, [own.store_id] if own.store_name else list(stores.names(own.app.db)), login_name(), browser=False)
 
 
 @cli.command()
@@ -73,7 +72,8 @@ def worker(
 def link(context: typer.Context, port: Port = DEFAULT_PORT, name: Person = None) -> None:
     """Print a new one-time sign-in link."""
     own = session(context)
-    url = own.app.config.link(f"/sign-in/{_issue(own, 'link', name)}", otherwise=f"http://127.0.0.1:{port}")
+    base = str(own.app.config.public_url or f"http://127.0.0.1:{port}").rstrip("/")
+    url = f"{base}/sign-in/{_issue(own, 'link', name)}"
     own.show({"link": url}, url)
 
 

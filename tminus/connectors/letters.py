@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from tminus.connectors import spreadsheet
 from tminus.domain import words
 from tminus.domain.campaign import Campaign
-from tminus.domain.letter import UNSUBSCRIBE_LINK, Letter
+from tminus.domain.letter import NAME, UNSUBSCRIBE_LINK, Letter
 from tminus.domain.money import Currency
 from tminus.domain.orders import PurchaseOrder
 from tminus.domain.store import Store
@@ -75,6 +75,15 @@ def cancellation(store: Store, number: str, supplier: str, rest: bool) -> Letter
 
 def campaign(store: Store, mail: Campaign) -> Letter:
     text, html = (
-        _render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK) for form in ("txt", "html")
+        _render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK, name=NAME) for form in ("txt", "html")
     )
     return Letter(mail.subject, text, html)
+
+
+_MERGE_TAGS = {"klaviyo": "{% unsubscribe_link %}", "mailchimp": "*|UNSUB|*"}
+
+
+def for_service(letter: Letter, service: str) -> str:
+    """Its HTML with that service's unsubscribe tag. Nothing else in it can be taken for a tag."""
+    inert = (letter.html or "").replace("{", "&#123;").replace("*|", "*&#124;")
+    return inert.replace(NAME, "").replace(UNSUBSCRIBE_LINK, _MERGE_TAGS[service])

@@ -1,25 +1,35 @@
 """The language model, at any OpenAI-compatible endpoint."""
 
 import json
-import os
+from collections.abc import Mapping
 from typing import Any
 
 from tminus.domain.questions import FORMS, Question
+from tminus.domain.refusal import Refusal
 
 TIMEOUT_SECONDS = 45
 
 
-def ask(model: str, question: Question) -> dict[str, Any]:
-    """The endpoint and its key come from `OPENAI_BASE_URL` and `OPENAI_API_KEY`."""
+def ask(chosen: Mapping[str, str], question: Question) -> dict[str, Any]:
+    """`chosen` has the `model`, its `url` and its `key`."""
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
-    # A local server wants no key, but the client insists on one.
-    key = SecretStr(os.environ.get("OPENAI_API_KEY") or "none")
-    chat = ChatOpenAI(model=model, api_key=key, timeout=TIMEOUT_SECONDS, max_retries=1, max_completion_tokens=1500)
     form = FORMS[question.form]
-    answer = chat.with_structured_output(form, method="json_schema").invoke(
-        [("system", question.instructions), ("human", question.text)]
-    )
+    try:
+        chat = ChatOpenAI(
+            model=chosen["model"],
+            base_url=chosen["url"] or "https://api.openai.com/v1",
+            # A local server wants no key, but the client insists on one.
+            api_key=SecretStr(chosen["key"] or "none"),
+            timeout=TIMEOUT_SECONDS,
+            max_retries=1,
+            max_completion_tokens=1500,
+        )
+        messages = [("system", question.instructions), ("human", question.text)]
+        answer = form.model_validate(chat.with_structured_output(form, method="json_schema").invoke(messages))
+    except Exception as failure:
+        # Only its kind: a provider's own message may repeat the key.
+        raise Refusal(f"it failed with {type(failure).__name__} {getattr(failure, 'status_code', '')}".strip()) from None
     # Postgres cannot store a NUL, even in JSON.
-    return dict(json.loads(form.model_validate(answer).model_dump_json().replace("\\u0000", "")))
+    return dict(json.loads(answer.model_dump_json().replace("\\u0000", "")))

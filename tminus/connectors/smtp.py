@@ -10,7 +10,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import make_msgid
 from typing import Self
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AnyUrl
 
@@ -18,44 +18,26 @@ from tminus.domain.letter import UNSUBSCRIBE_LINK, Letter, Outcome
 
 TIMEOUT_SECONDS = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-# A long unsubscribe link must stay on one line: folded, it is encoded, and mail programs ignore it.
-_POLICY = policy.SMTP.clone(max_line_length=998, cte_type="7bit")
-
-
-def compose(letter: Letter, sender: Address, to: str, now: datetime, unsubscribe: str | None) -> bytes:
-    mail = EmailMessage(_POLICY.clone(max_line_length=76))
-    mail["From"], mail["To"], mail["Subject"], mail["Date"] = sender, to, letter.subject, now
-    mail["Message-ID"] = make_msgid(domain=sender.domain)
-    if unsubscribe:
-        mail["List-Unsubscribe"] = f"<{unsubscribe}>"
-        mail["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-    link = unsubscribe or UNSUBSCRIBE_LINK
-    mail.set_content(letter.text.replace(UNSUBSCRIBE_LINK, link))
-    if letter.html:
-        mail.add_alternative(letter.html.replace(UNSUBSCRIBE_LINK, link), subtype="html")
-    for name, content in sorted(letter.attachments.items(), reverse=True):
-        if name.endswith(".pdf"):
-            mail.add_attachment(b64decode(content), maintype="application", subtype="pdf", filename=name)
-        else:
-            mail.add_attachment(b64decode(content).decode(), subtype="csv", filename=name)
-    return mail.as_bytes(policy=_POLICY)
 
 
 class Connection:
     """Beyond this machine it always uses TLS, and checks the server's certificate."""
 
-    def __init__(self, url: AnyUrl) -> None:
-        self._url = url
+    def __init__(self, url: str) -> None:
+        self._url = urlsplit(url)
 
     def __enter__(self) -> Self:
-        url, host = self._url, (self._url.host or "").strip("[]")
+        url, host = self._url, self._url.hostname or ""
         tls = ssl.create_default_context()
         if url.scheme == "smtps":
             self._smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=TIMEOUT_SECONDS, context=tls)
         else:
             self._smtp = smtplib.SMTP(host, url.port or 587, timeout=TIMEOUT_SECONDS)
         try:
-            if url.scheme == "smtp" and host not in _LOOPBACK:
+            self._smtp.ehlo_or_helo_if_needed()
+            # On this machine nobody is listening in, so TLS is used only if a password is to go over it.
+            offered = url.username and self._smtp.has_extn("starttls")
+            if url.scheme == "smtp" and (offered or host not in _LOOPBACK):
                 self._smtp.starttls(context=tls)
             self._smtp.ehlo_or_helo_if_needed()
             if url.username:

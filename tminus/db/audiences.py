@@ -16,7 +16,7 @@ _SUBSCRIBERS = """
     subscribers AS (
         SELECT c.id, greatest(by_id.last_day, by_email.last_day) AS last_day FROM customers c
         LEFT JOIN bought by_id ON by_id.customer = lower(c.external_id)
-        LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given')"""
+        LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given' AND suppressed IS NULL)"""
 _MEMBERS = {"all": "true", "recent": "last_day >= %(since)s", "lapsed": "last_day < %(since)s"}
 
 
@@ -41,5 +41,36 @@ def has_subscribers(tx: Tx) -> bool:
 
 
 def unsubscribe(tx: Tx, customer_id: int, token: str) -> bool:
-    sql = "UPDATE customers SET consent = 'refused' WHERE id = %s AND unsubscribe_token::text = %s"
+    sql = """UPDATE customers SET consent = 'refused', tell_platform = true
+             WHERE id = %s AND unsubscribe_token::text = %s"""
     return bool(tx.run(sql, [customer_id, token]))
+
+
+def members(tx: Tx, audience_id: int) -> list[tuple[str, str | None]]:
+    """The address and name of each who may still be mailed."""
+    return tx.rows(
+        """SELECT email, name FROM (SELECT unnest(customer_ids) AS id FROM audiences WHERE id = %s) frozen
+           JOIN customers USING (id) WHERE consent = 'given' AND suppressed IS NULL ORDER BY email""",
+        [audience_id],
+    )
+
+
+def suppress(tx: Tx, address: str, why: str | None) -> None:
+    """With no reason, it comes off the list. Its consent stays what it was."""
+    tx.run(
+        """INSERT INTO customers (email, consent, suppressed) VALUES (%s, 'unknown', %s)
+           ON CONFLICT (store_id, email) DO UPDATE SET suppressed = excluded.suppressed""",
+        [address, why],
+    )
+
+
+def suppressed(tx: Tx, most: int | None = None) -> dict[str, str]:
+    return dict(tx.rows("SELECT email, suppressed FROM customers WHERE suppressed IS NOT NULL ORDER BY 1 LIMIT %s", [most]))
+
+
+def to_tell_platform(tx: Tx) -> list[str]:
+    return tx.column("SELECT email FROM customers WHERE tell_platform LIMIT 200")
+
+
+def told_platform(tx: Tx, address: str) -> None:
+    tx.run("UPDATE customers SET tell_platform = false WHERE email = %s", [address])

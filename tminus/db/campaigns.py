@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tminus.db.database import Tx
 from tminus.domain.campaign import Campaign
@@ -43,3 +43,16 @@ def leave_schedule(tx: Tx, campaign: ApprovedCampaign, status: str) -> bool:
     sql = """UPDATE campaigns SET status = %s, due_at = NULL, failures = 0, last_error = NULL
              WHERE id = %s AND status = 'scheduled'"""
     return bool(tx.run(sql, [status, campaign.id]))
+
+
+def any_within(tx: Tx, at: datetime, gap: timedelta) -> bool:
+    sql = "SELECT true FROM campaigns WHERE status IN ('scheduled', 'released') AND send_at > %s AND send_at < %s LIMIT 1"
+    return bool(tx.value(sql, [at - gap, at + gap]))
+
+
+def postpone(tx: Tx, campaign: ApprovedCampaign, until: datetime) -> None:
+    tx.run("UPDATE campaigns SET due_at = %s WHERE id = %s", [until, campaign.id])
+
+
+def wake_postponed(tx: Tx) -> None:
+    tx.run("UPDATE campaigns SET due_at = %(now)s WHERE status = 'scheduled' AND send_at <= %(now)s", {"now": tx.now})

@@ -27,6 +27,7 @@ _COPIED = {
 _OTHERS = (
     *("credentials", "events", "runs", "proposals", "proposal_lines", "model_calls", "sales", "sale_prices"),
     *("markdowns", "discount_codes", "audiences", "messages", "mails", "campaigns", "audit", "notices", "artifacts"),
+    *("services", "mirrors", "column_mappings"),
 )
 
 

@@ -3,7 +3,7 @@
 import select
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from enum import IntEnum
 from typing import Any, Self, TypeVar
@@ -32,6 +32,7 @@ class Lock(IntEnum):
     CLOCK = 4
     MODEL = 5
     COPY = 6
+    SERVICES = 7
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Tx:
     @property
     def today(self) -> date:
         return self.store.day_of(self.now)
+
+    @property
+    def public_url(self) -> str | None:
+        """Where subscribers and platforms reach this web app."""
+        return str(self.store.settings.public_url or self.config.public_url or "").rstrip("/") or None
 
     def run(self, sql: str, params: Params = None) -> int:
         return self.conn.execute(sql, params).rowcount
@@ -76,7 +82,7 @@ class Database:
         self._pool: ConnectionPool[psycopg.Connection] = ConnectionPool(
             address,
             min_size=1,
-            max_size=16,
+            max_size=24,
             kwargs={"autocommit": True},
             configure=self._configure,
             check=self._check,
@@ -168,3 +174,13 @@ class Database:
             finally:
                 if not conn.closed:
                     conn.execute("SELECT pg_advisory_unlock(%s, %s)", key)
+
+    @contextmanager
+    def session(self, conn: psycopg.Connection, tx: Tx) -> Iterator[Tx]:
+        """Like `tx`, but each statement commits by itself, in one round trip rather than four."""
+        conn.execute("SELECT set_config('tminus.store', %s, false), set_config('role', 'tminus_store', false)", [str(tx.store.id)])
+        try:
+            yield replace(tx, conn=conn)
+        finally:
+            if not conn.closed:
+                conn.execute("RESET ROLE; RESET tminus.store")

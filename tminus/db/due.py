@@ -8,7 +8,7 @@ from tminus.db.database import Database, Tx
 from tminus.domain.refusal import NotFound
 from tminus.domain.retry import BACK_OFF, next_attempt
 
-Fallible = Literal["runs", "sales", "campaigns", "messages", "artifacts"]
+Fallible = Literal["runs", "sales", "campaigns", "messages", "artifacts", "services"]
 Work = Literal[Fallible, "purchase_orders", "events", "proposals", "model_calls"]
 ALL_WORK: tuple[Work, ...] = get_args(Work)
 
@@ -31,6 +31,7 @@ _NAMES: dict[Fallible, str] = {
     "campaigns": "'Releasing the campaign'",
     "messages": """'Sending "' || subject || '"'""",
     "artifacts": "'Storing ' || name",
+    "services": "'Keeping in step with ' || name",
 }
 
 
@@ -54,15 +55,19 @@ def claim(tx: Tx, table: Work) -> Any:
 
 
 def done(tx: Tx, table: Work, row_id: object) -> None:
-    mended = ", failures = 0, last_error = NULL" if table in _NAMES else ""
-    tx.run(f"UPDATE {table} SET due_at = NULL{mended} WHERE id = %s", [row_id])
+    healthy = ", failures = 0, last_error = NULL" if table in _NAMES else ""
+    tx.run(f"UPDATE {table} SET due_at = NULL{healthy} WHERE id = %s", [row_id])
+
+
+def mended(tx: Tx, table: Fallible, row_id: object) -> None:
+    tx.run(f"UPDATE {table} SET failures = 0, last_error = NULL WHERE id = %s", [row_id])
 
 
 def fail(tx: Tx, table: Fallible, row_id: object, cause: str) -> Failing:
     failures = 1 + tx.value(f"SELECT failures FROM {table} WHERE id = %s FOR NO KEY UPDATE", [row_id])
     retry_at = next_attempt(failures, tx.now)
-    if table == "sales":
-        # Sales must end, so the reconciler never gives up, and never waits long.
+    if table in ("sales", "services"):
+        # Sales must end, here and on the platform, so these never give up and never wait long.
         retry_at = tx.now + BACK_OFF[min(failures, 2) - 1]
     return tx.all(
         Failing,
@@ -72,7 +77,8 @@ def fail(tx: Tx, table: Fallible, row_id: object, cause: str) -> Failing:
 
 
 def _failing(table: Fallible) -> str:
-    return f"""'{table}:' || id AS id, {_NAMES[table]} AS what, event_id, last_error AS cause, failures,
+    event = "NULL" if table == "services" else "event_id"
+    return f"""'{table}:' || id AS id, {_NAMES[table]} AS what, {event} AS event_id, last_error AS cause, failures,
                due_at AS retry_at"""
 
 

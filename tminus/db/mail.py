@@ -1,7 +1,7 @@
 """The outbox. A message is what is said, and a mail is one copy of it for one address."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from psycopg.types.json import Jsonb
 
@@ -27,12 +27,6 @@ class Mail:
     address: str
     status: str
     detail: str | None
-
-
-@dataclass(frozen=True)
-class Recipient:
-    address: str
-    unsubscribe_path: str | None
 
 
 _MESSAGES = "SELECT id, kind, event_id, proposal_id, subject, created_at, useless_after, tally FROM messages"
@@ -61,26 +55,35 @@ def write(
 
 
 def address_to(tx: Tx, message_id: int, address: str) -> None:
-    _addressed(
-        tx,
-        message_id,
-        tx.run("INSERT INTO mails (message_id, address) VALUES (%s, %s)", [message_id, address]),
+    tx.run("INSERT INTO mails (message_id, address) VALUES (%s, %s)", [message_id, address])
+    _addressed(tx, message_id)
+
+
+def address_to_audience(tx: Tx, message_id: int, audience_id: int) -> int:
+    """Returns how many are skipped for having had another campaign lately."""
+    gap = tx.store.settings.mail_gap_hours
+    tx.run(
+        """INSERT INTO mails (message_id, address, customer_id, status, detail)
+           SELECT %(message)s, email, c.id, CASE WHEN lately.address IS NULL THEN 'queued' ELSE 'skipped' END,
+                  CASE WHEN lately.address IS NOT NULL THEN %(why)s END
+           FROM (SELECT unnest(customer_ids) AS id FROM audiences WHERE id = %(audience)s) members
+           JOIN customers c USING (id) LEFT JOIN (
+               SELECT DISTINCT address FROM mails WHERE status NOT IN ('skipped', 'refused') AND message_id = ANY(ARRAY(
+                   SELECT id FROM messages WHERE kind = 'campaign' AND (active_at > %(since)s OR due_at IS NOT NULL)))
+           ) lately ON lately.address = email ORDER BY email""",
+        {
+            "message": message_id,
+            "audience": audience_id,
+            "since": tx.now - timedelta(hours=gap),
+            "why": f"Had another campaign within {gap} hours",
+        },
     )
+    return _addressed(tx, message_id).get("skipped", 0)
 
 
-def address_to_audience(tx: Tx, message_id: int, audience_id: int) -> None:
-    queued = tx.run(
-        """INSERT INTO mails (message_id, address, customer_id)
-           SELECT %s, email, c.id FROM (SELECT unnest(customer_ids) AS id FROM audiences WHERE id = %s) members
-           JOIN customers c USING (id) ORDER BY email""",
-        [message_id, audience_id],
-    )
-    _addressed(tx, message_id, queued)
-
-
-def _addressed(tx: Tx, message_id: int, queued: int) -> None:
-    sql = "UPDATE messages SET due_at = %s, tally = %s WHERE id = %s"
-    tx.run(sql, [tx.now, Jsonb({"queued": queued}), message_id])
+def _addressed(tx: Tx, message_id: int) -> dict[str, int]:
+    tx.run("UPDATE messages SET due_at = %s WHERE id = %s", [tx.now, message_id])
+    return recount(tx, message_id)
 
 
 def get(tx: Tx, message_id: int) -> Message:
@@ -127,58 +130,9 @@ def stop(tx: Tx, message_id: int) -> None:
     tx.run(sql, {"now": tx.now, "id": message_id})
 
 
-def queued(tx: Tx, message_id: int, after: str, most: int) -> list[str]:
-    sql = "SELECT address FROM mails WHERE message_id = %s AND address > %s AND status = 'queued' ORDER BY 1 LIMIT %s"
-    return tx.column(sql, [message_id, after, most])
-
-
-def claim(tx: Tx, message_id: int, address: str) -> Recipient | None:
-    """Marks a mail as on its way, unless its reader has unsubscribed or the message was stopped."""
-    return tx.first(
-        Recipient,
-        """UPDATE mails m SET status = 'sending'
-           WHERE message_id = %(message)s AND address = %(address)s AND status = 'queued'
-             AND (customer_id IS NULL OR (SELECT consent = 'given' FROM customers WHERE id = m.customer_id))
-             AND (SELECT useless_after IS NULL OR useless_after > %(now)s FROM messages WHERE id = %(message)s)
-           RETURNING address, (SELECT concat_ws('/', '/unsubscribe', store_id, id, unsubscribe_token)
-                               FROM customers WHERE id = m.customer_id) AS unsubscribe_path""",
-        {"message": message_id, "address": address, "now": tx.now},
-    )
-
-
-def record(tx: Tx, message_id: int, address: str, outcome: Outcome) -> None:
-    sql = "UPDATE mails SET status = %s, detail = %s WHERE message_id = %s AND address = %s"
-    tx.run(sql, [outcome.status, outcome.detail, message_id, address])
-
-
-def settle(tx: Tx, message_id: int, old_status: str, outcome: Outcome) -> None:
-    sql = "UPDATE mails SET status = %s, detail = %s WHERE message_id = %s AND status = %s"
-    tx.run(sql, [outcome.status, outcome.detail, message_id, old_status])
-
-
-def skip_unsubscribed(tx: Tx, message_id: int) -> None:
-    tx.run(
-        """UPDATE mails m SET status = 'skipped', detail = 'Unsubscribed' FROM customers c
-           WHERE message_id = %s AND status = 'queued' AND c.consent <> 'given' AND m.address = c.email
-             AND m.customer_id = c.id""",
-        [message_id],
-    )
-
-
 def recount(tx: Tx, message_id: int) -> dict[str, int]:
     tally = dict(tx.rows("SELECT status, count(*) FROM mails WHERE message_id = %s GROUP BY 1", [message_id]))
-    tx.run("UPDATE messages SET tally = %s WHERE id = %s", [Jsonb(tally), message_id])
+    tx.run("UPDATE messages SET tally = %s, active_at = %s WHERE id = %s", [Jsonb(tally), tx.now, message_id])
     return tally
 
 
-def count_progress(tx: Tx, message_id: int, first: str, last: str) -> None:
-    """Counts one batch for the pages, without reading every mail. `recount` makes it exact at the end."""
-    tx.run(
-        """UPDATE messages SET tally = tally || jsonb_build_object(
-               'sent', coalesce((tally->'sent')::integer, 0) + sent,
-               'queued', greatest((tally->'queued')::integer - sent, 0))
-           FROM (SELECT count(*) AS sent FROM mails
-                 WHERE message_id = %(id)s AND address BETWEEN %(first)s AND %(last)s AND status = 'sent') batch
-           WHERE id = %(id)s""",
-        {"id": message_id, "first": first, "last": last},
-    )

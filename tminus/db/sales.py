@@ -117,6 +117,19 @@ def take_off(tx: Tx, sale_ids: Collection[int], product_ids: Collection[int]) ->
     recheck_running(tx)
 
 
+def note_own_prices(tx: Tx, product_ids: Collection[int]) -> None:
+    """For the review, where the merchant's own price came to light only as its sale ended."""
+    tx.run(
+        """UPDATE sale_prices SET state = 'own_price' WHERE state = 'on' AND product_id = ANY(%s::bigint[])
+           AND sale_id IN (SELECT id FROM sales WHERE status = 'ended' AND ends_at > %s::timestamptz - interval '1 day')""",
+        [list(product_ids), tx.now],
+    )
+
+
+def any_unfinished(tx: Tx) -> bool:
+    return bool(tx.value(f"SELECT true FROM sales WHERE {_UNFINISHED} LIMIT 1"))
+
+
 def lower_prior_prices(tx: Tx, lowest: Mapping[int, Decimal]) -> None:
     """For the sales that start now: a price may have been lower since they were approved."""
     tx.run(

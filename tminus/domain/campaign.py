@@ -65,6 +65,7 @@ class Campaign(Change[PriceLine]):
     first_day: date
     last_day: date
     send_at: datetime
+    via: str
     audience: Audience
     audience_sizes: dict[str, int]
     """The others to choose from."""
@@ -141,6 +142,7 @@ def plan_campaign(
         first_day=event.first_day,
         last_day=event.last_day,
         send_at=send_time(event, store, purpose),
+        via=store.settings.campaigns_via,
         audience=audiences[0],
         audience_sizes=audiences[1],
         expected_takings=sum(

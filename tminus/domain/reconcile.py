@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from tminus.domain.money import Currency
+
 
 @dataclass(frozen=True, slots=True)
 class Label:
@@ -11,6 +13,11 @@ class Label:
 
     price: Decimal | None
     compare_at: Decimal | None = None
+
+    def in_decimals_of(self, currency: Currency) -> "Label":
+        """A platform may write 20 as "20.0", and no compare-at price as 0."""
+        price = None if self.price is None else currency.exact(self.price)
+        return Label(price, currency.exact(self.compare_at) if self.compare_at else None)
 
 
 @dataclass(frozen=True, slots=True)

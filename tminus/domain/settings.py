@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from babel import Locale
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, ValidationError, model_validator
 
 from tminus.domain.money import LARGEST_AMOUNT
 from tminus.domain.refusal import Refusal, did_you_mean
@@ -83,6 +83,15 @@ class StoreSettings(BaseModel):
     owner_email: Address | None = Field(None, description="Where reminders and notices go")
     mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
     shop_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, description="Where campaigns link to")
+    public_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        None, description="The https address at which subscribers reach T-Minus, to unsubscribe"
+    )
+    campaigns_via: Annotated[Literal["smtp", "klaviyo", "mailchimp"], BeforeValidator(str.lower)] = Field(
+        "smtp", description="smtp, or klaviyo or mailchimp to take the approved audience and HTML there"
+    )
+    mail_per_second: int = Field(10, ge=1, le=100_000, description="The most that your mail provider allows")
+    mail_connections: int = Field(4, ge=1, le=32, description="Connections to the mail server at once")
+    mail_gap_hours: int = Field(16, ge=1, le=336, description="Hours within which nobody gets a second campaign")
     postal_address: Text | None = Field(None, description="Printed on campaigns and purchase orders")
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypedDict
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from tminus.db import audit, model_calls, proposals
+from tminus.db import audit, model_calls, proposals, services
 from tminus.db.database import Tx
 from tminus.domain.proposal import Decision
 from tminus.domain.questions import Copy, Question, Reading, trusted_wishes
@@ -111,7 +111,7 @@ def _what_follows(turn: Turn, decision: Decision) -> dict[str, Asked | None]:
     if tool.terms(rejected).draft_number >= MOST_DRAFTS:
         return {}
     needs_reading = decision.reason and not (heeded and wishes_in(decision.reason) != Wishes())
-    if needs_reading and tx.config.model and (question := tool.question(tx, rejected, decision.reason)):
+    if needs_reading and services.has_model(tx) and (question := tool.question(tx, rejected, decision.reason)):
         return {rejected.id: ask_model(turn, question)}
     return {rejected.id: None} if heeded else {}
 

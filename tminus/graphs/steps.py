@@ -1,6 +1,6 @@
 """The chain's three drafting steps. Each proposes through a write tool, or says why there is nothing to propose."""
 
-from tminus.db import audiences, audit, catalogue, sales
+from tminus.db import audiences, audit, catalogue, sales, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain.campaign import Purpose, in_the_models_words
@@ -69,7 +69,7 @@ def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
 
 def start_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     tx, event = turn.tx, timetable.event
-    if not (tx.config.model and audiences.has_subscribers(tx)) or tx.now >= event.ends_at(tx.store):
+    if not (services.has_model(tx) and audiences.has_subscribers(tx)) or tx.now >= event.ends_at(tx.store):
         return write_campaign(turn, timetable, plan)
     question = copy_question(tx.store.name, event.name, event.tag, discounted=bool(sales.of_event(tx, event.id)))
     return {"copy_asked": ask_model(turn, question)}

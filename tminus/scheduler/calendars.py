@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 
 from tminus.connectors.files.ics import read_calendar
-from tminus.db import events
-from tminus.db.database import Tx
+from tminus.db import events, services
+from tminus.db.audit import About
+from tminus.db.services import Service
+from tminus.tools.tell import notify
+from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import Refusal
@@ -16,7 +19,13 @@ from tminus.tools.event import EventChange, SetEvent
 class Taken:
     entries: int
     added: int
-    notes: list[str]
+    as_sales: bool
+    differences: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        hint = "Entries are suggestions. Pick the sales on the calendar, or with `tminus event pick`."
+        return self.differences if self.as_sales else [hint, *self.differences]
 
 
 def take_calendar(tx: Tx, text: str, by: str, as_sales: bool) -> Taken:
@@ -25,9 +34,7 @@ def take_calendar(tx: Tx, text: str, by: str, as_sales: bool) -> Taken:
     The caller holds the store's write lock.
     """
     entries, added = read_calendar(text, tx.today, tx.store.zone), 0
-    notes = (
-        [] if as_sales else ["Entries are suggestions. Pick the sales on the calendar, or with `tminus event pick`."]
-    )
+    notes = []
     for entry in entries:
         old, discount = events.from_calendar(tx, entry.uid), tx.store.settings.usual_discount
         event = Event(
@@ -44,4 +51,13 @@ def take_calendar(tx: Tx, text: str, by: str, as_sales: bool) -> Taken:
                 notes.append(f"{entry.name} stays a suggestion. {refusal}")
         elif old.status == "planned" and old.dates != event.dates:
             notes.append(f"{old.name} ({old.id}) is planned for {old.dates}, but the calendar says {event.dates}.")
-    return Taken(len(entries), added, notes)
+    return Taken(len(entries), added, as_sales, notes)
+
+
+def take_subscribed(tx: Tx, service: Service, text: str) -> None:
+    """The merchant is told once of each event whose dates have come to differ from the calendar's."""
+    tx.lock(Lock.WRITES)
+    taken = take_calendar(tx, text, f"{service.state['by']}'s calendar", service.state["as_sales"])
+    for difference in set(taken.differences) - set(service.state.get("told", ())):
+        notify(tx, "calendar", difference, About(), subject="your calendar has changed")
+    services.note(tx, service, told=taken.differences)

@@ -14,6 +14,8 @@ from tminus.scheduler.prices import reconcile_prices
 STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
 """What a caller waits for, most urgent first."""
 DELIVERIES: tuple[due.Work, ...] = ("messages", "artifacts")
+OUTSIDE: tuple[due.Work, ...] = ("services",)
+"""Apart from deliveries, so that a long campaign never holds up the end of a sale."""
 _PATIENCE_SECONDS = 120
 
 

@@ -4,9 +4,10 @@ import logging
 
 from tminus.app import App
 from tminus.connectors import model
-from tminus.db import model_calls, runs
+from tminus.db import model_calls, runs, services
 from tminus.db.database import Lock
 from tminus.domain.questions import Question
+from tminus.domain.refusal import Refusal
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +22,11 @@ def answer_next(app: App, store_id: int) -> bool:
             return False
         answer, error = None, None
         try:
-            if app.config.model is None:
-                error = "TMINUS_MODEL is not set for the worker"
-            else:
-                answer = model.ask(app.config.model, Question(**call.question))
-        except Exception as failure:
-            # Only its kind: a provider's own message may repeat the key.
-            error = f"it failed with {type(failure).__name__} {getattr(failure, 'status_code', '')}".strip()
+            with app.db.begin(conn, store_id, read_only=True) as tx:
+                chosen = services.model(tx)
+            answer = model.ask(chosen, Question(**call.question))
+        except Refusal as refusal:
+            error = str(refusal).rstrip(".")
             log.warning("The model was asked, but %s", error)
         with app.db.begin(conn, store_id) as tx:
             model_calls.finish(tx, call.id, answer, error)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tminus.db import audit, product_history, sales
+from tminus.db import audit, product_history, sales, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
@@ -31,6 +31,7 @@ def reconcile_prices(tx: Tx) -> None:
                 offered[offer.sale_id] += 1
     sales.write_prices(tx, changed)
     product_history.record(tx)
+    services.poke(tx)
     for sale in started:
         _move_on(tx, sale, offered[sale.id], restored)
         if skus := left[sale.id]:

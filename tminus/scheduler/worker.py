@@ -11,11 +11,12 @@ import procrastinate
 from tminus.app import App
 from tminus.db import due
 from tminus.scheduler import due_work
+from tminus.scheduler.outside import work_with_services
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 2
-_QUEUES = {"ticks": 1, "steps": 3, "deliveries": 3}
+_QUEUES = {"ticks": 1, "steps": 3, "deliveries": 3, "outside": 3}
 """With their threads. Long work has queues of its own, so that it never holds up the next tick."""
 
 
@@ -54,10 +55,14 @@ def _jobs(app: App) -> procrastinate.App:
     def deliver(store_id: int) -> None:
         due_work.deliver(app, store_id)
 
+    @jobs.task(name="keep_in_step", queue="outside")
+    def keep_in_step(store_id: int) -> None:
+        work_with_services(app, store_id)
+
     @jobs.periodic(cron=f"* * * * * */{TICK_SECONDS}")
     @jobs.task(name="tick", queue="ticks")
     async def tick(timestamp: int) -> None:
-        for task, tables in ((run_due, due_work.STEPS), (deliver, due_work.DELIVERIES)):
+        for task, tables in ((run_due, due_work.STEPS), (deliver, due_work.DELIVERIES), (keep_in_step, due_work.OUTSIDE)):
             for store_id in await asyncio.to_thread(due.stores_with_work, app.db, tables):
                 await task.defer_async(store_id=store_id)
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import timedelta
 
-from tminus.connectors import letters
+from tminus.connectors import letters, spreadsheet
 from tminus.db import artifacts, audiences, campaigns, catalogue, events, mail
+from tminus.db.audit import About
+from tminus.domain.letter import is_public
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.audience import describe_audience, read_audience
@@ -39,15 +42,30 @@ def _refuse_a_second(tx: Tx, event_id: str, purpose: Purpose) -> None:
             raise NothingToPropose(f"This mail {state} already ({other.proposal_id}), and nobody is mailed twice.")
 
 
-def _not_set_up(tx: Tx) -> list[str]:
+def _not_set_up(tx: Tx, change: Campaign) -> list[str]:
     """What the law, and the mail servers, need of a real campaign."""
+    settings, elsewhere = tx.store.settings, change.via != "smtp"
     needs = {
-        "the setting postal_address": tx.store.settings.postal_address,
-        "the setting mail_from": tx.store.settings.mail_from,
-        "TMINUS_PUBLIC_URL, for the unsubscribe link": tx.config.public_url,
+        "the setting postal_address": settings.postal_address,
+        "the setting mail_from": elsewhere or settings.mail_from,
+        "a public https address for its unsubscribe link (the setting public_url)": elsewhere or is_public(tx.public_url),
     }
     missing = [name for name, value in needs.items() if not value and not tx.store.rehearsal]
     return [f"A campaign cannot be approved without {' and '.join(missing)}."] if missing else []
+
+
+def _too_close(tx: Tx, change: Campaign) -> list[str]:
+    hours = tx.store.settings.mail_gap_hours
+    if not campaigns.any_within(tx, max(change.send_at, tx.now), timedelta(hours=hours)):
+        return []
+    return [f"Another campaign goes out within {hours} hours of this one. Whoever gets the first is spared the second."]
+
+
+def hand_over(tx: Tx, about: About, change: Campaign) -> None:
+    """The files for a merchant who mails through another service."""
+    people = audiences.members(tx, change.audience.id)
+    artifacts.add(tx, about, f"audience-{tx.today}.csv", spreadsheet.text(("Email", "Name"), people))
+    artifacts.add(tx, about, f"{change.purpose}-{change.via}.html", letters.for_service(letters.campaign(tx.store, change), change.via))
 
 
 def _only_drop(line: PriceLine, typed: str) -> None:
@@ -70,8 +88,8 @@ class SendCampaign(WriteTool[Campaign]):
             worth=change.expected_takings or None,
             worth_label="expected of its products",
             waiting_costs="Without it, no mail is sent. Approved prices still apply.",
-            cannot_be_undone="Mail that has gone out cannot be taken back.",
-            warnings=_not_set_up(tx),
+            cannot_be_undone="Mail that has gone out cannot be taken back." if change.via == "smtp" else f"You send it yourself, from {change.via.title()}.",
+            warnings=_not_set_up(tx, change) + _too_close(tx, change),
         )
 
     def check(self, tx: Tx, change: Campaign) -> None:
@@ -114,12 +132,15 @@ class SendCampaign(WriteTool[Campaign]):
 
     def apply(self, tx: Tx, proposal: Proposal, change: Campaign) -> str:
         _refuse_a_second(tx, change.event_id, change.purpose)
-        for missing in _not_set_up(tx):
+        for missing in _not_set_up(tx, change):
             raise Refusal(missing)
         letter, over = letters.campaign(tx.store, change), events.get(tx, change.event_id).ends_at(tx.store)
         campaigns.schedule(
             tx, proposal.id, change, mail.write(tx, self.kind, letter, change.event_id, proposal.id, over)
         )
+        if change.via != "smtp":
+            hand_over(tx, self.about(proposal), change)
+            return f"The audience and the HTML are ready for {change.via.title()}. You are told when its prices are live."
         artifacts.add(tx, self.about(proposal), f"{change.purpose}.html", letter.html or "")
         people = words.count(change.audience.size, "subscriber")
         return f"Scheduled the mail to {people}, to go out {self._when(tx, change)}."

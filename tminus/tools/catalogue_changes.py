@@ -1,18 +1,23 @@
 """What must follow when data comes in from outside, by file or from a platform."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from tminus.db import product_history, runs, sales
+from tminus.db import mirrors, product_history, runs, sales, services, uploads
 from tminus.db.database import Lock, Tx
 from tminus.domain.timetable import next_restock
+from tminus.tools.uploads import TITLES
 
 
 @contextmanager
 def changing_catalogue(tx: Tx) -> Iterator[None]:
-    """Around whatever writes products' prices or stock."""
+    """Around a file's writing of products' prices or stock. A rehearsal is its own platform."""
     tx.lock(Lock.WRITES)
-    yield
+    connected = services.find(tx, "platform") is not None
+    with nullcontext() if tx.store.rehearsal else mirrors.file_import(tx, connected):
+        yield
+    if (platform := uploads.platform(tx)) and not (connected or tx.store.rehearsal):
+        services.save(tx, "uploads", TITLES[platform], {})
     sales.recheck_running(tx)
     product_history.record(tx)
 

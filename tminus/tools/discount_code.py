@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from tminus.db import catalogue, events, sales
+from tminus.db import catalogue, events, sales, services
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.campaign import Code
@@ -58,7 +58,8 @@ class SetDiscountCode(WriteTool[CodeChange]):
         sales.set_code(tx, change.event_id, proposal.id, change.code)
         if change.code is None:
             return "Removed the discount code."
-        return f"Added the code {change.code.code}: {proposal.preview.summary} Set it up in your till or shop too."
+        where = "It goes to your platform with the approved prices." if services.find(tx, "platform") else "Set it up in your till or shop too."
+        return f"Added the code {change.code.code}: {proposal.preview.summary} {where}"
 
     def inverse(self, tx: Tx, proposal: Proposal, change: CodeChange) -> tuple["SetDiscountCode", CodeChange]:
         if change.code is None or change.code != sales.code_of(tx, change.event_id):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from tminus.db import audit, proposals
+from tminus.db import audit, proposals, services
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.proposal import Change, Decision, Draft, Line, Proposal, Status, Verdict
@@ -115,6 +115,7 @@ def _approve(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Dec
     proposal = _close(tx, tool, proposal, decision)
     if holds:
         audit.record(tx, "applied", tool.apply(tx, proposal, holding), tool.about(proposal), decision.by)
+        services.poke(tx)
     if not outdated:
         return {}
     skus = [line.sku for line in change.lines if line.product_id in outdated]

@@ -12,6 +12,7 @@ from tminus.tools.purchase_order import PlaceOrder
 from tminus.tools.receipt import ReceiveOrder
 from tminus.tools.stock_count import AdjustStock
 from tminus.tools.stop_campaign import StopCampaign
+from tminus.tools.terms import EditTerms
 from tminus.tools.transfer import TransferStock
 from tminus.tools.write import WriteTool
 
@@ -27,5 +28,6 @@ _TOOLS: tuple[WriteTool[Any], ...] = (
     SendCampaign(),
     StopCampaign(),
     SetEvent(),
+    EditTerms(),
 )
 WRITE_TOOLS = {tool.kind: tool for tool in _TOOLS}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tminus.connectors import spreadsheet
-from tminus.db import artifacts, catalogue, events, product_history, sales
+from tminus.db import artifacts, catalogue, events, product_history, sales, services
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
@@ -18,6 +18,10 @@ from tminus.domain.wishes import Wishes
 from tminus.tools.end_sale import EndSale, TakeOff, take_off
 from tminus.tools.evidence import get_declined_orders, get_outlook
 from tminus.tools.read import read_tool
+from contextlib import suppress
+from tminus.domain.reconcile import Label
+from tminus.domain.refusal import NotFound, Refusal
+from tminus.tools.uploads import TITLES, file_platform, get_price_file
 from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
 
@@ -42,6 +46,13 @@ def draft_prices(tx: Tx, event: Event, terms: PriceChange, only: Collection[int]
     return plan_prices(outlook, event, terms, covers, Circumstances(get_declined_orders(tx, event), code, prior, later))
 
 
+def _read_only(tx: Tx) -> list[str]:
+    platform = services.find(tx, "platform")
+    if platform is None or platform.state.get("may_write"):
+        return []
+    return [f"{platform.name} is connected read-only. Allow writes under Set-up, and then approve this."]
+
+
 class ChangePrices(WriteTool[PriceChange]):
     name = "change_prices"
     kind = "price_change"
@@ -51,15 +62,16 @@ class ChangePrices(WriteTool[PriceChange]):
 
     def preview(self, tx: Tx, change: PriceChange) -> Preview:
         nothing, expected, figures = against_doing_nothing(change, tx.store)
+        by_hand = services.find(tx, "uploads") is not None
         less = tx.store.currency.show(nothing.margin - expected.margin)
         return Preview(
             title=f"{words.percent(change.discount)} sale on {words.count(len(change.lines), 'product')}",
-            summary=f"Prices fall {self._span(tx, change)}, by themselves.",
+            summary=f"Prices fall {self._span(tx, change)}, {'when you upload the files' if by_hand else 'by themselves'}.",
             worth=expected.takings,
             worth_label="expected takings",
             waiting_costs="Without it, no price changes and the campaign claims no discount.",
             figures=figures,
-            warnings=[f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
+            warnings=_read_only(tx) + [f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
         )
 
     def check(self, tx: Tx, change: PriceChange) -> None:
@@ -100,11 +112,26 @@ class ChangePrices(WriteTool[PriceChange]):
         return draft
 
     def apply(self, tx: Tx, proposal: Proposal, change: PriceChange) -> str:
+        for read_only in _read_only(tx):
+            raise Refusal(read_only)
         sales.schedule(tx, proposal, change)
         rows = ((line.sku, line.title, line.before, line.after, line.was) for line in change.lines)
         table = spreadsheet.text(("sku", "title", "before", "after", "compare_at_price"), rows)
         artifacts.add(tx, self.about(proposal), "approved-prices.csv", table)
-        return f"Scheduled {words.count(len(change.lines), 'price')} to fall {self._span(tx, change)}."
+        done = f"Scheduled {words.count(len(change.lines), 'price')} to fall {self._span(tx, change)}."
+        if (platform := file_platform(tx)) is None:
+            return done
+        self._add_files(tx, proposal, change)
+        return f"{done} Files for {TITLES[platform]} are ready, and you are reminded when each is due."
+
+    def _add_files(self, tx: Tx, proposal: Proposal, change: PriceChange) -> None:
+        """Ahead of time, for a merchant who schedules imports. Those that come with the reminders are the latest word."""
+        products = catalogue.by_id(tx, [line.product_id for line in change.lines])
+        start = {line.product_id: Label(line.after, line.was if (line.was or 0) > line.after else None) for line in change.lines}
+        end = {key: Label(product.price, product.compare_at) for key, product in products.items()}
+        for name, labels in (("start", start), ("end", end)):
+            with suppress(NotFound):
+                artifacts.add(tx, self.about(proposal), f"prices-for-the-{name}.csv", get_price_file(tx, labels))
 
     def inverse(self, tx: Tx, proposal: Proposal, change: PriceChange) -> tuple[EndSale, TakeOff]:
         own = [sale for sale in sales.of_event(tx, change.event_id) if sale.proposal_id == proposal.id]

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from tminus.db import audit, catalogue, due, proposals
+from tminus.db import audit, catalogue, due, proposals, services
 from tminus.db.database import Tx
+from tminus.domain.letter import is_public
+from tminus.tools.uploads import Upload, get_upload
 from tminus.tools.read import read_tool
 
 
@@ -17,19 +19,26 @@ class StoreStatus:
     expired: list[proposals.Summary]
     notices: list[audit.Entry]
     to_set_up: list[str]
+    upload: Upload | None
+
+
+def mail_gaps(tx: Tx) -> list[str]:
+    settings = tx.store.settings
+    missing = {
+        "Give your own address (owner_email), or you get no reminders.": not settings.owner_email,
+        "Give the address that mail comes from (mail_from).": not settings.mail_from,
+        "Enter a mail server, or no mail can go out.": not services.has_mail(tx),
+        "Give your postal address, which every campaign must carry.": not settings.postal_address,
+        "Give a public https address (public_url), for a campaign's unsubscribe link.": settings.campaigns_via == "smtp"
+        and not is_public(tx.public_url),
+    }
+    return [text for text, is_missing in missing.items() if is_missing]
 
 
 @read_tool
 def get_status(tx: Tx) -> StoreStatus:
-    settings, config, live = tx.store.settings, tx.config, not tx.store.rehearsal
-    missing = {
-        "There are no products yet. Import them with: tminus import FILE…": catalogue.is_empty(tx),
-        "Set owner_email, or you get no reminders.": live and not settings.owner_email,
-        "Set mail_from, or no mail can go out.": live and not settings.mail_from,
-        "Set TMINUS_SMTP_URL, or no mail can go out.": live and not config.smtp_url,
-        "Set postal_address, which every campaign must carry.": live and not settings.postal_address,
-        "Set TMINUS_PUBLIC_URL, for a campaign's unsubscribe link.": live and not config.public_url,
-    }
+    live = not tx.store.rehearsal
+    to_set_up = ["Import your products, or connect your platform."] * catalogue.is_empty(tx)
     return StoreStatus(
         tx.store.name,
         tx.now,
@@ -37,5 +46,6 @@ def get_status(tx: Tx) -> StoreStatus:
         due.failing(tx),
         proposals.missed(tx),
         audit.notices(tx),
-        [text for text, is_missing in missing.items() if is_missing],
+        to_set_up + mail_gaps(tx) if live else to_set_up,
+        get_upload(tx) if live else None,
     )

@@ -12,13 +12,13 @@ def owner_address(tx: Tx) -> str | None:
     return tx.store.settings.owner_email or (_REHEARSAL_OWNER if tx.store.rehearsal else None)
 
 
-def mail_owner(tx: Tx, kind: str, subject: str, text: str) -> bool:
+def mail_owner(tx: Tx, kind: str, subject: str, text: str, attachments: dict[str, str] | None = None) -> bool:
     """False if there is no address to write to."""
     address = owner_address(tx)
     if address is None:
         return False
-    where = tx.config.link("/") if tx.config.public_url else "T-Minus"
-    letter = Letter(f"{tx.store.name}: {subject}", f"{text}\n\nOpen {where} to see more.\n")
+    where = f"{tx.public_url}/" if tx.public_url else "T-Minus"
+    letter = Letter(f"{tx.store.name}: {subject}", f"{text}\n\nOpen {where} to see more.\n", attachments=attachments or {})
     mail.address_to(tx, mail.write(tx, kind, letter), address)
     return True
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from tminus.db import audiences, credentials
+from tminus.db import audiences, credentials, services
 from tminus.db.credentials import Visitor
 from tminus.domain.refusal import NotFound
 from tminus.web.access import COPY_COOKIE, SESSION_COOKIE, Visit, app_of
@@ -71,6 +71,7 @@ def unsubscribe(request: Request, store_id: int, customer_id: int, token: str) -
     with app_of(request).db.write(store_id) as tx:
         if not audiences.unsubscribe(tx, customer_id, token):
             raise NotFound("This link is not complete. Open it again from the mail.")
+        services.poke(tx)
     return bare_page(
         "plain",
         title="Unsubscribed",

@@ -71,7 +71,8 @@ def wants_json(request: Request) -> bool:
 def done(request: Request, to: str | None, message: str = "") -> Response:
     """On to another page, or with `None` back to the one that the form was on."""
     if to is None:
-        to = "/" + urlsplit(request.headers.get("referer", "")).path.lstrip("/\\")
+        back = urlsplit(request.headers.get("referer", ""))
+        to = "/" + back.path.lstrip("/\\") + (f"?{back.query}" if back.query else "")
     response = JSONResponse({"location": to}) if wants_json(request) else RedirectResponse(to, 303)
     if message:
         response.set_cookie(_FLASH_COOKIE, quote(message[:400]), max_age=60, httponly=True, samesite="strict")

@@ -19,7 +19,9 @@ from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.worker import working
 from tminus.web import api, calendar_pages, door, errors, proposal_pages, stock_pages, store_pages
-from tminus.web.api import calendar, decisions, stock, store
+from tminus.web.api import calendar, decisions, setup, stock, store
+import secrets
+from tminus.web import catalogue_pages, first_run, setup_pages, webhooks
 from tminus.web.guard import Guard
 
 
@@ -32,10 +34,10 @@ def create_web(app: App) -> FastAPI:
         redoc_url=None,
         max_body_size=4 * 2**20,
     )
-    web.state.app = app
-    for routes in (decisions, calendar, stock, store):
+    web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
+    for routes in (decisions, calendar, stock, store, setup):
         web.include_router(routes.router)
-    for pages in (proposal_pages, calendar_pages, stock_pages, store_pages, door):
+    for pages in (proposal_pages, calendar_pages, stock_pages, store_pages, catalogue_pages, setup_pages, door, first_run, webhooks):
         web.include_router(pages.router, include_in_schema=False)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
     for error in (
@@ -64,15 +66,18 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(app: App, listening: socket.socket, store_ids: Sequence[int], person: str, browser: bool) -> None:
     app = replace(app, has_worker=True)
     host, port = listening.getsockname()[:2]
-    here = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    config = uvicorn.Config(create_web(app), log_level="warning", timeout_graceful_shutdown=10, lifespan="off")
+    here = str(app.config.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
+    web = create_web(app)
+    config = uvicorn.Config(web, log_level="warning", timeout_graceful_shutdown=10, lifespan="off")
     names = stores.names(app.db)
     for store_id in store_ids:
         secret = credentials.issue(app.db, "link", credentials.Visitor(store_id, person))
-        url = app.config.link(f"/sign-in/{secret}", otherwise=here)
+        url = f"{here}/sign-in/{secret}"
         print(f"Sign in to {names[store_id]}: {url}", flush=True)
         if browser:
             webbrowser.open(url)
+    if not (browser or stores.names(app.db, demo=False)):
+        print(f"Set up your store: {here}/start/{web.state.first_run_secret}", flush=True)
     print("A link works once; `tminus link` prints another. Press Ctrl+C to stop.", file=sys.stderr)
     with working(app):
         uvicorn.Server(config).run([listening])

@@ -7,11 +7,11 @@ from urllib.parse import quote
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
-from tminus.actions import documents, stores
+from tminus.actions import documents, sales, stores, uploads
 from tminus.db import audit, mail
 from tminus.domain.refusal import Refusal
 from tminus.web.access import Visit
-from tminus.web.forms import Fields
+from tminus.web.forms import Fields, Text, after
 from tminus.web.render import PAGE, done, letter_page, page
 
 router = APIRouter()
@@ -51,13 +51,23 @@ def message_html(visit: Visit, message_id: int) -> Response:
 @router.get("/settings")
 def settings(visit: Visit) -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "settings", fields=type(tx.store.settings).model_fields)
+        return page(visit, tx, "settings")
 
 
 @router.post("/settings")
 def change_settings(visit: Visit, fields: Fields) -> Response:
     stores.change_settings(visit.app, visit.who, fields)
-    return done(visit.request, "/settings", "Saved.")
+    return done(visit.request, None, "Saved.")
+
+
+@router.post("/mail/{message_id}/stop")
+def stop_sending(visit: Visit, message_id: int) -> Response:
+    return after(visit, sales.stop_sending(visit.app, visit.who, message_id), None)
+
+
+@router.post("/upload")
+def confirm_upload(visit: Visit, version: Text = "") -> Response:
+    return done(visit.request, "/", uploads.confirm_upload(visit.app, visit.who, version))
 
 
 @router.post("/notices/{notice_id}/dismiss")
@@ -74,14 +84,14 @@ def retry(visit: Visit, work_id: str) -> Response:
     return done(visit.request, None, "Trying again.")
 
 
-def _as_download(name: str) -> dict[str, str]:
+def as_download(name: str) -> dict[str, str]:
     return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
 
 
 def artifact(visit: Visit, artifact_id: int) -> Response:
     """One of a chain's files."""
     name, content = documents.read_artifact(visit.app, visit.who.store_id, artifact_id)
-    return Response(content, media_type="application/octet-stream", headers=_as_download(name))
+    return Response(content, media_type="application/octet-stream", headers=as_download(name))
 
 
 def export(visit: Visit, name: str) -> Response:
@@ -91,5 +101,5 @@ def export(visit: Visit, name: str) -> Response:
     documents.export(visit.app, visit.who.store_id, name, out)
     out.seek(0)
     return StreamingResponse(
-        iter(lambda: out.read(2**16), ""), media_type="text/csv", headers=_as_download(f"{name}.csv")
+        iter(lambda: out.read(2**16), ""), media_type="text/csv", headers=as_download(f"{name}.csv")
     )

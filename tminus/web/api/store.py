@@ -4,7 +4,8 @@ from typing import Annotated
 from fastapi import Body
 from fastapi.responses import Response
 
-from tminus.actions import stores
+from tminus.actions import sales, stores
+from tminus.actions.decisions import Decided
 from tminus.db import audit, mail
 from tminus.db.due import Failing
 from tminus.domain.letter import Letter
@@ -41,6 +42,11 @@ def list_messages(visit: Visit, before: int | None = None, limit: Limit = 100) -
 @router.get("/mail/{message_id}", response_model=Letter)
 def get_message(visit: Visit, message_id: int) -> Response:
     return read(visit, lambda tx: mail.letter(tx, mail.get(tx, message_id).id))
+
+
+@router.post("/mail/{message_id}/stop", response_model=Decided)
+def stop_sending(visit: Visit, message_id: int) -> Response:
+    return answer(visit, sales.stop_sending(visit.app, visit.who, message_id))
 
 
 @router.get("/settings", response_model=StoreSettings)

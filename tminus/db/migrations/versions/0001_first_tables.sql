@@ -27,6 +27,24 @@ CREATE TABLE credentials (
     expires_at timestamptz NOT NULL
 );
 
+-- What a store is connected to. `sealed` holds the addresses and secrets together, encrypted, so that
+-- neither can be changed without the other.
+CREATE TABLE services (
+    store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind text NOT NULL CHECK (kind IN ('platform', 'uploads', 'mail', 'model', 'calendar')),
+    name text NOT NULL,
+    sealed bytea NOT NULL,
+    state jsonb NOT NULL DEFAULT '{}',
+    -- Rises whenever there is new work, so that work which arrives in mid-job is not lost.
+    pokes bigint NOT NULL DEFAULT 0,
+    due_at timestamptz,
+    failures integer NOT NULL DEFAULT 0,
+    last_error text
+);
+CREATE UNIQUE INDEX one_service_of_a_kind ON services (store_id, kind) WHERE kind <> 'calendar';
+CREATE INDEX ON services (store_id, due_at);
+
 -- Catalogue, history and customers
 
 CREATE TABLE suppliers (
@@ -70,6 +88,21 @@ CREATE TABLE products (
 );
 CREATE INDEX ON products (store_id, sku_key);
 CREATE INDEX ON products (supplier_id);
+
+-- What the store's platform was last known to show. Where `products` differs, a write or an upload is owed.
+CREATE TABLE mirrors (
+    store_id integer NOT NULL DEFAULT current_store(),
+    product_id bigint PRIMARY KEY REFERENCES products,
+    variant_id text,
+    price numeric,
+    compare_at numeric,
+    on_hand integer,
+    -- Values of ours that may have reached it since. Seeing one there is never the merchant's own change.
+    sent_prices numeric[] NOT NULL DEFAULT '{}',
+    sent_compare_ats numeric[] NOT NULL DEFAULT '{}',
+    stock_sent boolean NOT NULL DEFAULT false,
+    UNIQUE (store_id, variant_id)
+);
 
 CREATE TABLE bundle_parts (
     store_id integer NOT NULL DEFAULT current_store(),
@@ -133,9 +166,15 @@ CREATE TABLE customers (
     name text,
     external_id text,
     consent text NOT NULL CHECK (consent IN ('given', 'unknown', 'refused')),
+    -- Why no mail goes to this address, whatever its consent.
+    suppressed text,
+    -- It has unsubscribed here, and the platform has yet to hear.
+    tell_platform boolean NOT NULL DEFAULT false,
     unsubscribe_token uuid NOT NULL DEFAULT gen_random_uuid(),
     UNIQUE (store_id, email)
 );
+
+CREATE INDEX ON customers (store_id) WHERE tell_platform;
 
 -- Events, runs and proposals
 
@@ -361,6 +400,8 @@ CREATE TABLE messages (
     attachments jsonb NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL,
     useless_after timestamptz,
+    -- When its mails were queued or, later, when the last went.
+    active_at timestamptz,
     due_at timestamptz,
     failures integer NOT NULL DEFAULT 0,
     last_error text,
@@ -466,7 +507,7 @@ BEGIN
         'credentials', 'suppliers', 'products', 'order_lines', 'customers', 'events', 'runs', 'proposals',
         'proposal_lines', 'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns',
         'audiences', 'messages', 'mails', 'campaigns', 'audit', 'notices', 'artifacts', 'bundle_parts',
-        'other_stock', 'product_history', 'sales_spans', 'model_calls', 'discount_codes'
+        'other_stock', 'product_history', 'sales_spans', 'model_calls', 'discount_codes', 'services', 'mirrors'
     ] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY own_store ON %I USING (store_id = (SELECT current_store()))', name);

@@ -1,0 +1,88 @@
+"""Each mail's way from queued to its outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from tminus.db.database import Tx
+from tminus.domain.letter import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Recipient:
+    address: str
+    name: str | None
+    unsubscribe_path: str | None
+
+
+def queued(tx: Tx, message_id: int, after: str, most: int) -> list[str]:
+    sql = "SELECT address FROM mails WHERE message_id = %s AND address > %s AND status = 'queued' ORDER BY 1 LIMIT %s"
+    return tx.column(sql, [message_id, after, most])
+
+
+def record_and_claim(
+    tx: Tx, message_id: int, outcomes: Mapping[str, Outcome], addresses: Sequence[str], now: datetime
+) -> list[Recipient]:
+    """Marks the next mails as on their way, unless their reader has opted out or the message was stopped.
+
+    It is one statement with the outcomes of the last, since a commit is most of what a mail costs.
+    """
+    rows = tx.rows(
+        """WITH recorded AS (
+               UPDATE mails SET status = (%(statuses)s::text[])[array_position(%(done)s::text[], address)],
+                                detail = (%(details)s::text[])[array_position(%(done)s::text[], address)]
+               WHERE message_id = %(message)s AND address = ANY(%(done)s::text[])),
+           claimed AS (
+               UPDATE mails m SET status = 'sending'
+               WHERE message_id = %(message)s AND address = ANY(%(next)s::text[]) AND status = 'queued'
+                 AND (customer_id IS NULL
+                      OR (SELECT consent = 'given' AND suppressed IS NULL FROM customers WHERE id = m.customer_id))
+                 AND (SELECT useless_after IS NULL OR useless_after > %(now)s FROM messages WHERE id = %(message)s)
+               RETURNING address, customer_id)
+           SELECT address, name, path FROM claimed LEFT JOIN LATERAL (
+               SELECT name, concat_ws('/', '/unsubscribe', store_id, id, unsubscribe_token) AS path
+               FROM customers WHERE id = customer_id LIMIT 1) reader ON true""",
+        {
+            "message": message_id,
+            "done": list(outcomes),
+            "statuses": [outcome.status for outcome in outcomes.values()],
+            "details": [outcome.detail for outcome in outcomes.values()],
+            "next": list(addresses),
+            "now": now,
+        },
+    )
+    return [Recipient(*row) for row in rows]
+
+
+def settle(tx: Tx, message_id: int, old_status: str, outcome: Outcome) -> None:
+    sql = "UPDATE mails SET status = %s, detail = %s WHERE message_id = %s AND status = %s"
+    tx.run(sql, [outcome.status, outcome.detail, message_id, old_status])
+
+
+def skip_opted_out(tx: Tx, message_id: int) -> None:
+    tx.run(
+        """UPDATE mails SET status = 'skipped', detail = 'Unsubscribed, or on the suppression list'
+           WHERE message_id = %s AND status = 'queued' AND address = ANY(ARRAY(
+               SELECT email FROM customers WHERE consent <> 'given' OR suppressed IS NOT NULL))""",
+        [message_id],
+    )
+
+
+def suppress_refused(tx: Tx, message_id: int) -> None:
+    """Those that do not exist. A 5.7 code is about the sender's standing, not the address."""
+    tx.run(
+        r"""UPDATE customers c SET suppressed = detail FROM mails
+            WHERE message_id = %s AND c.id = customer_id AND status = 'refused' AND detail ~ '^55[013] (?!5\.7\.)'""",
+        [message_id],
+    )
+
+
+def count_progress(tx: Tx, message_id: int, sent: int) -> None:
+    """For the pages, without reading every mail. A recount makes it exact at the end."""
+    tx.run(
+        """UPDATE messages SET tally = tally || jsonb_build_object(
+               'sent', coalesce((tally->'sent')::integer, 0) + %(sent)s,
+               'queued', greatest((tally->'queued')::integer - %(sent)s, 1))
+           WHERE id = %(id)s""",
+        {"id": message_id, "sent": sent},
+    )

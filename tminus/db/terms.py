@@ -1,0 +1,105 @@
+"""Searching and editing products' and suppliers' terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from psycopg.sql import SQL, Identifier, Placeholder
+
+from tminus.db.database import Tx
+from tminus.domain.catalogue import name_key
+from tminus.domain.refusal import Refusal
+
+Lacking = Literal["", "supplier", "cost", "on_hand"]
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str = ""
+    """Part of a SKU or title, or a whole tag."""
+    supplier: str = ""
+    lacking: Lacking = ""
+
+
+@dataclass(frozen=True)
+class ProductRow:
+    id: int
+    sku: str
+    title: str
+    status: str
+    price: Decimal | None
+    on_hand: int | None
+    supplier: str | None
+    cost: Decimal | None
+    pack_size: int
+    min_order_qty: int
+
+
+@dataclass(frozen=True)
+class SupplierRow:
+    id: int
+    name: str
+    email: str | None
+    lead_time_days: int | None
+    min_order_value: Decimal | None
+    currency: str | None
+    exchange_rate: Decimal | None
+    freight: Decimal | None
+    free_freight_over: Decimal | None
+
+
+_FOUND = """FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id WHERE status <> 'archived'
+    AND (%(text)s = '' OR strpos(lower(sku || ' ' || title), lower(%(text)s)) > 0 OR lower(%(text)s) = ANY(tags))
+    AND (%(supplier)s = '' OR s.name = %(supplier)s)
+    AND CASE %(lacking)s WHEN 'supplier' THEN supplier_id IS NULL WHEN 'cost' THEN coalesce(cost, supplier_cost) IS NULL
+                         WHEN 'on_hand' THEN on_hand IS NULL ELSE true END"""
+
+
+def products(tx: Tx, search: Search, skip: int, most: int) -> list[ProductRow]:
+    return tx.all(
+        ProductRow,
+        f"""SELECT p.id, sku, title, status, price, on_hand, s.name AS supplier, cost, pack_size, min_order_qty {_FOUND}
+            ORDER BY sku_key, p.id OFFSET %(skip)s LIMIT %(most)s""",
+        {**vars(search), "skip": skip, "most": most},
+    )
+
+
+def product_ids(tx: Tx, search: Search) -> list[int]:
+    return tx.column(f"SELECT p.id {_FOUND}", vars(search))
+
+
+def suppliers(tx: Tx, text: str = "") -> list[SupplierRow]:
+    return tx.all(
+        SupplierRow,
+        """SELECT id, name, email, lead_time_days, min_order_value, currency, exchange_rate, freight, free_freight_over
+           FROM suppliers WHERE strpos(lower(name), lower(%s)) > 0 ORDER BY name_key""",
+        [text],
+    )
+
+
+def update(tx: Tx, table: str, ids: Sequence[int], values: Mapping[str, str | None]) -> None:
+    """A supplier that is named for the first time is added."""
+    columns: dict[str, object] = dict(values)
+    if "supplier" in columns:
+        name = values["supplier"]
+        del columns["supplier"]
+        columns["supplier_id"] = name and tx.value(
+            """INSERT INTO suppliers AS s (name, name_key) VALUES (%s, %s)
+               ON CONFLICT (store_id, name_key) DO UPDATE SET name = s.name RETURNING id""",
+            [name, name_key(name)],
+        )
+    assignments = SQL(", ").join(SQL("{} = {}").format(Identifier(name), Placeholder()) for name in columns)
+    sql = SQL("UPDATE {} SET {} WHERE id = ANY(%s::bigint[])").format(Identifier(table), assignments)
+    tx.conn.execute(sql, [*columns.values(), list(ids)])
+
+
+def refuse_a_missing_rate(tx: Tx) -> None:
+    sql = "SELECT name, currency FROM suppliers WHERE currency <> %s AND exchange_rate IS NULL LIMIT 1"
+    for name, currency in tx.rows(sql, [tx.store.currency_code]):
+        raise Refusal(f"{name} is paid in {currency}, so it needs an exchange_rate: what one costs in {tx.store.currency_code}.")
+
+
+def names(tx: Tx, table: str, ids: Sequence[int]) -> dict[int, str]:
+    sql = "SELECT id, title FROM products" if table == "products" else "SELECT id, name FROM suppliers"
+    return dict(tx.rows(f"{sql} WHERE id = ANY(%s::bigint[])", [list(ids)]))

@@ -1,0 +1,42 @@
+"""Encrypting credentials, with a key that is never in the database."""
+
+import hashlib
+import json
+import os
+import secrets
+import tempfile
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from tminus.config import Config
+from tminus.domain.refusal import Refusal
+
+
+def _cipher(config: Config) -> Fernet:
+    path = config.folder / "secret.key"
+    if config.secret_key is None and not path.exists():
+        # Linked into place whole, so that two processes cannot each make a key of their own.
+        with tempfile.NamedTemporaryFile("w", dir=config.folder) as new, suppress(FileExistsError):
+            new.write(secrets.token_urlsafe(32))
+            new.flush()
+            os.fsync(new.fileno())
+            os.link(new.name, path)
+    key = config.secret_key.get_secret_value() if config.secret_key else path.read_text().strip()
+    return Fernet(urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
+
+
+def seal(config: Config, values: Mapping[str, str]) -> bytes:
+    return _cipher(config).encrypt(json.dumps(dict(values)).encode())
+
+
+def unseal(config: Config, sealed: bytes) -> dict[str, str]:
+    try:
+        return dict(json.loads(_cipher(config).decrypt(sealed)))
+    except InvalidToken:
+        raise Refusal(
+            "The stored credentials were encrypted with another key. Set TMINUS_SECRET_KEY to the content of the "
+            "secret.key that they were saved with, or enter them again."
+        ) from None

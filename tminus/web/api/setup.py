@@ -1,0 +1,72 @@
+from typing import Literal, get_args
+
+from fastapi.responses import Response
+
+from tminus.actions import connections, uploads
+from tminus.actions import terms as term_actions
+from tminus.actions.checks import Check, Part, check
+from tminus.actions.decisions import Decided
+from tminus.db import audiences, terms
+from tminus.db.terms import Lacking, Search
+from tminus.tools.uploads import get_price_file, get_stock_file
+from tminus.web.access import Visit
+from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
+from tminus.web.forms import Skip
+from tminus.web.store_pages import as_download
+
+router = new_router("set-up")
+
+
+class Confirmation(Arguments):
+    version: str
+    """That of `upload` in the store's status."""
+
+
+class Suppression(Arguments):
+    address: str
+    remove: bool = False
+
+
+@router.post("/checks", response_model=list[Check])
+def run_checks(visit: Visit) -> Response:
+    """Contacts the platform, the mail server and the model, and sends no mail."""
+    return answer(visit, [check(visit.app, visit.who.store_id, part) for part in get_args(Part)])
+
+
+@router.get("/products", response_model=list[terms.ProductRow])
+def list_products(visit: Visit, q: str = "", supplier: str = "", lacking: Lacking = "", skip: Skip = 0, limit: Limit = 100) -> Response:
+    return read(visit, lambda tx: terms.products(tx, Search(q, supplier, lacking), skip, limit))
+
+
+@router.get("/suppliers", response_model=list[terms.SupplierRow])
+def list_suppliers(visit: Visit, q: str = "") -> Response:
+    return read(visit, lambda tx: terms.suppliers(tx, q))
+
+
+@router.patch("/terms/{table}", response_model=Decided)
+def edit_terms(visit: Visit, table: Literal["products", "suppliers"], given: dict[int, dict[str, str]]) -> Response:
+    """By id, the columns to set. An empty value makes one unknown."""
+    return answer(visit, term_actions.edit_rows(visit.app, visit.who, table, given))
+
+
+@router.get("/upload/{what}", response_class=Response)
+def get_upload_file(visit: Visit, what: Literal["prices", "stock"]) -> Response:
+    """The file that is due on the platform of a store that works from files."""
+    with visit.read() as tx:
+        content = get_price_file(tx) if what == "prices" else get_stock_file(tx)
+    return Response(content, media_type="text/csv", headers=as_download(f"{what}.csv"))
+
+
+@router.post("/upload", response_model=str)
+def confirm_upload(visit: Visit, given: Confirmation) -> Response:
+    return answer(visit, uploads.confirm_upload(visit.app, visit.who, given.version))
+
+
+@router.get("/suppressed", response_model=dict[str, str])
+def list_suppressed(visit: Visit) -> Response:
+    return read(visit, audiences.suppressed)
+
+
+@router.post("/suppressed", response_model=str)
+def suppress(visit: Visit, given: Suppression) -> Response:
+    return answer(visit, connections.suppress(visit.app, visit.who, given.address, given.remove))
