@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-NAMES = ("importing", "stock_step", "resuming", "pages", "commands")
+NAMES = ("importing", "stock_step", "resuming", "pages", "mailing", "commands", "accuracy", "vn2", "forecast_speed")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}", flush=True)

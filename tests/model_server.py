@@ -9,12 +9,13 @@ from openai.types.chat import ChatCompletion
 
 class ScriptedModel:
     def __init__(self):
-        self.answers, self.requests = [], []
+        self.answers, self.requests, self.keys = [], [], set()
         script = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 script.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+                script.keys.add(self.headers["authorization"])
                 status, body = script.respond()
                 self.send_response(status)
                 self.send_header("content-type", "application/json")

@@ -43,7 +43,8 @@ def test_the_write_tools_are_exactly_these():
             "transfer_stock",
             "end_sale",
             "set_discount_code",
-            "stop_campaign", "edit_terms",
+            "stop_campaign",
+            "edit_terms",
         }
     )
 

@@ -1,6 +1,8 @@
 import re
 
 import pytest
+from fastapi.routing import iter_route_contexts
+from jsonschema import Draft202012Validator
 from fastapi.testclient import TestClient
 
 from tminus.db import credentials
@@ -31,14 +33,12 @@ def api(web, shop):
     return TestClient(web, base_url="http://testserver/api", headers={"authorization": f"Bearer {token}"})
 
 
-def test_a_stranger_gets_nothing_from_any_route(web):
-    from fastapi.routing import iter_route_contexts
-
+def test_a_stranger_gets_nothing_from_any_route(web, shop):
     routes = [(method, each.path) for each in iter_route_contexts(web.routes) for method in each.methods or ()]
     guarded = [(method, path) for method, path in routes if not path.startswith(PUBLIC)]
     assert len(guarded) > 40
     for method, path in guarded:
-        assert TestClient(web).request(method, re.sub(r"{.*?}", "1", path)).status_code == 401, path
+        assert TestClient(web).request(method, re.sub(r"{.*?}", str(shop.id), path)).status_code == 401, path
 
 
 def test_a_link_works_once_and_is_no_session_or_token(web, shop):
@@ -129,8 +129,6 @@ def test_a_whole_event_can_be_run_through_the_api(shop, api):
 
 
 def test_answers_match_the_published_description(web, shop, api):
-    from jsonschema import Draft202012Validator
-
     shop.add_event()
     waiting = shop.reach("campaign")
     described = TestClient(web).get("/openapi.json").json()

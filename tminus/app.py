@@ -39,4 +39,6 @@ def open_app(config: Config, clock: Callable[[], datetime] = _wall_clock) -> Ite
         else:
             address = stack.enter_context(EmbeddedServer(config.folder)).address
         db = stack.enter_context(Database(address, config, clock))
-        yield App(config, db, Storage(str(config.artifacts_url) if config.artifacts_url else config.folder / "artifacts"))
+        yield App(
+            config, db, Storage(str(config.artifacts_url) if config.artifacts_url else config.folder / "artifacts")
+        )

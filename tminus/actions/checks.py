@@ -46,9 +46,14 @@ def check(app: App, store_id: int, part: Part, reach_out: bool = True, send_mail
 def _store(tx: Tx) -> tuple[str, list[str]]:
     store = tx.store
     tax = f"Prices are taken to include {words.percent(store.tax_included)} tax."
-    missing = ["Say how much tax your prices include."] * (store.settings.tax_included is None and store.tax_included > 0)
+    missing = ["Say how much tax your prices include."] * (
+        store.settings.tax_included is None and store.tax_included > 0
+    )
     failing = [f"{each.what} failed: {each.cause}" for each in due.failing(tx)]
-    return f"It is {store.show_time(tx.now)} in {store.name}, which sells in {store.currency_code}. {tax}", missing + failing
+    return (
+        f"It is {store.show_time(tx.now)} in {store.name}, which sells in {store.currency_code}. {tax}",
+        missing + failing,
+    )
 
 
 def _data(tx: Tx) -> tuple[str, list[str]]:
@@ -69,9 +74,18 @@ def _suppliers(tx: Tx) -> tuple[str, list[str]]:
 
 def _limits(tx: Tx) -> tuple[str, list[str]]:
     floors, settings = Floors(tx.store), tx.store.settings
-    priced = [(each.price, each.cost) for each in catalogue.products(tx) if each.price and not set_aside(each, settings)]
-    full = sum(floors.of(price, cost).price <= discounted(price, settings.usual_discount, tx.store.currency) for price, cost in priced)
-    return f"Your limits let {full:,} of {words.count(len(priced), 'product')} take {words.percent(settings.usual_discount)} off.", []
+    priced = [
+        (each.price, each.cost) for each in catalogue.products(tx) if each.price and not set_aside(each, settings)
+    ]
+    full = sum(
+        floors.of(price, cost).price <= discounted(price, settings.usual_discount, tx.store.currency)
+        for price, cost in priced
+    )
+    return (
+        f"Your limits let {full:,} of {words.count(len(priced), 'product')} "
+        f"take {words.percent(settings.usual_discount)} off.",
+        [],
+    )
 
 
 def _mail(tx: Tx) -> tuple[str, list[str]]:
@@ -81,7 +95,9 @@ def _mail(tx: Tx) -> tuple[str, list[str]]:
 
 
 def _model(tx: Tx) -> tuple[str, list[str]]:
-    return ("A model is set up." if services.has_model(tx) else "There is no model, so mail is worded from a template."), []
+    return (
+        "A model is set up." if services.has_model(tx) else "There is no model, so mail is worded from a template."
+    ), []
 
 
 _LOOK: dict[Part, Callable[[Tx], tuple[str, list[str]]]] = {

@@ -70,7 +70,9 @@ def allow_writes(app: App, who: Visitor, allowed: bool) -> str:
             mirrors.drop_owed_stock(tx)
         services.note(tx, service, may_write=allowed)
         services.poke(tx)
-        text = f"T-Minus may now write approved changes to {service.name}." if allowed else f"{service.name} is read-only."
+        text = (
+            f"T-Minus may now write approved changes to {service.name}." if allowed else f"{service.name} is read-only."
+        )
         audit.record(tx, "connected", text, actor=who.person)
     catch_up(app, who.store_id)
     return text
@@ -131,7 +133,9 @@ def connect_model(app: App, who: Visitor, model: str, url: str, key: str) -> str
     model, url = words.one_line(model)[:200], words.one_line(url) or "https://api.openai.com/v1"
     if not model:
         raise Refusal("Name the model.")
-    return _save(app, who, "model", f"{model} at {_host_of(url, 'model')}", {"model": model, "url": url, "key": key.strip()})
+    return _save(
+        app, who, "model", f"{model} at {_host_of(url, 'model')}", {"model": model, "url": url, "key": key.strip()}
+    )
 
 
 def subscribe_to_calendar(app: App, who: Visitor, url: str, as_sales: bool) -> str:
@@ -154,5 +158,10 @@ def suppress(app: App, who: Visitor, address: str, remove: bool = False) -> str:
         raise Refusal(f'"{address}" is not an email address.')
     with app.db.write(who.store_id) as tx:
         audiences.suppress(tx, address, None if remove else f"Added by {who.person}")
-        audit.record(tx, "suppressed", f"{'Took an address off' if remove else 'Added an address to'} the suppression list.", actor=who.person)
+        audit.record(
+            tx,
+            "suppressed",
+            f"{'Took an address off' if remove else 'Added an address to'} the suppression list.",
+            actor=who.person,
+        )
     return f"{address} is {'off' if remove else 'on'} the suppression list."

@@ -20,7 +20,9 @@ def _change(edits: list[Edit]) -> tuple[TermsChange, None]:
     return TermsChange(edits=edits), None
 
 
-def edit_rows(app: App, who: Visitor, table: Literal["products", "suppliers"], rows: Mapping[int, Mapping[str, str]]) -> Decided:
+def edit_rows(
+    app: App, who: Visitor, table: Literal["products", "suppliers"], rows: Mapping[int, Mapping[str, str]]
+) -> Decided:
     def fill_in(tx: Tx) -> tuple[TermsChange, None]:
         names = terms.names(tx, table, list(rows))
         return _change([read_edit(table, [key], rows[key], of=name) for key, name in names.items()])
@@ -30,7 +32,9 @@ def edit_rows(app: App, who: Visitor, table: Literal["products", "suppliers"], r
 
 def edit_products(app: App, who: Visitor, search: Search, typed: Mapping[str, str]) -> Decided:
     """Every product that the search finds."""
-    return submit(app, who, EditTerms(), lambda tx: _change([read_edit("products", terms.product_ids(tx, search), typed)]))
+    return submit(
+        app, who, EditTerms(), lambda tx: _change([read_edit("products", terms.product_ids(tx, search), typed)])
+    )
 
 
 def edit_suppliers(app: App, who: Visitor, text: str, typed: Mapping[str, str]) -> Decided:

@@ -21,7 +21,8 @@ def confirm_upload(app: App, who: Visitor, version: str) -> str:
         mirrors.uploaded(tx)
         campaigns.wake_postponed(tx)
         services.poke(tx)
-        text = f"Confirmed {words.count(upload.prices, 'price')} and {words.count(upload.counts, 'stock count')} on {upload.platform}."
+        prices, counts = words.count(upload.prices, "price"), words.count(upload.counts, "stock count")
+        text = f"Confirmed {prices} and {counts} on {upload.platform}."
         audit.record(tx, "uploaded", text, actor=who.person)
     catch_up(app, who.store_id)
     return text

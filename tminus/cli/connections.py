@@ -27,7 +27,9 @@ def _secret(label: str) -> str:
 def platform(
     context: typer.Context,
     name: Literal["shopify", "woocommerce", "square"],
-    values: Annotated[list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...", help="Default: asks for each.")] = None,
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...", help="Default: asks for each.")
+    ] = None,
 ) -> None:
     """Read products, orders and customers from a shop. It is read-only until you allow writes."""
     from tminus.actions.connections import connect_platform
@@ -163,7 +165,10 @@ def doctor(context: typer.Context) -> None:
     with own.progress("Checking"):
         results = [check(own.app, own.store_id, part) for part in get_args(Part)]
     for each in results:
-        lines.append(f"{'FAILED' if each.failed else 'to do ' if each.missing else 'ok    '} {each.part}: {each.failed or each.found}")
+        state = "FAILED" if each.failed else "to do" if each.missing else "ok"
+        lines.append(
+            f"{state:<6} {each.part}: {each.failed or each.found}"
+        )
         lines += [f"         - {text}" for text in each.missing]
     own.show(results, *lines)
     if any(each.failed for each in results):

@@ -188,8 +188,8 @@ def status(context: typer.Context) -> None:
             *(f"{tx.store.show_time(each.at)}: {each.text}" for each in state.notices),
             *state.to_set_up,
             *(
-                f"Due on {due.platform}: {due.prices:,} prices, {due.counts:,} stock counts. Get them with `tminus upload "
-                f"prices` or `stock`, import them there, and run `tminus upload confirm {due.version}`."
+                f"Due on {due.platform}: {due.prices:,} prices, {due.counts:,} stock counts. Get them with "
+                f"`tminus upload prices` or `stock`, and once they are in, run `tminus upload confirm {due.version}`."
                 for due in filter(None, [state.upload])
             ),
         )

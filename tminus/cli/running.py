@@ -45,7 +45,13 @@ def serve(
     from tminus.web.server import listen, serve
 
     own, socket = session(context), listen(host, port)
-    serve(own.app, socket, [own.store_id] if own.store_name else list(stores.names(own.app.db)), login_name(), browser=False)
+    serve(
+        own.app,
+        socket,
+        [own.store_id] if own.store_name else list(stores.names(own.app.db)),
+        login_name(),
+        browser=False,
+    )
 
 
 @cli.command()

@@ -22,7 +22,7 @@ _templates = Environment(
 )
 
 
-def _render(name: str, store: Store, **values: object) -> str:
+def _render(name: str, store: Store, /, **values: object) -> str:
     return _templates.get_template(name).render(store=store, money=store.currency.show, words=words, **values)
 
 
@@ -75,7 +75,8 @@ def cancellation(store: Store, number: str, supplier: str, rest: bool) -> Letter
 
 def campaign(store: Store, mail: Campaign) -> Letter:
     text, html = (
-        _render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK, name=NAME) for form in ("txt", "html")
+        _render(f"campaign.{form}", store, mail=mail, unsubscribe=UNSUBSCRIBE_LINK, name=NAME)
+        for form in ("txt", "html")
     )
     return Letter(mail.subject, text, html)
 

@@ -32,12 +32,16 @@ class Mime:
 
     def for_reader(self, address: str, name: str | None, unsubscribe: str | None, now: datetime) -> bytes:
         """The address and the link are ours or checked, so neither can hold a line break."""
-        headers = f"To: {address}\r\nDate: {format_datetime(now)}\r\nMessage-ID: <{secrets.token_hex(12)}@{self._domain}>\r\n"
+        headers = (
+            f"To: {address}\r\nDate: {format_datetime(now)}\r\nMessage-ID: <{secrets.token_hex(12)}@{self._domain}>\r\n"
+        )
         if unsubscribe:
             headers += f"List-Unsubscribe: <{unsubscribe}>\r\nList-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
         first_name = "".join(f" {word}" for word in (name or "").split()[:1])
         parts = [headers.encode(), self._around[0]]
-        for body, greeting, after in zip(self._bodies, (first_name, escape(first_name)), self._around[1:], strict=False):
+        for body, greeting, after in zip(
+            self._bodies, (first_name, escape(first_name)), self._around[1:], strict=False
+        ):
             text = body.replace(UNSUBSCRIBE_LINK, unsubscribe or UNSUBSCRIBE_LINK).replace(NAME, greeting)
             parts += [b2a_qp(text.encode()), after]
         return b"".join(parts)

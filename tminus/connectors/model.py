@@ -30,6 +30,8 @@ def ask(chosen: Mapping[str, str], question: Question) -> dict[str, Any]:
         answer = form.model_validate(chat.with_structured_output(form, method="json_schema").invoke(messages))
     except Exception as failure:
         # Only its kind: a provider's own message may repeat the key.
-        raise Refusal(f"it failed with {type(failure).__name__} {getattr(failure, 'status_code', '')}".strip()) from None
+        raise Refusal(
+            f"it failed with {type(failure).__name__} {getattr(failure, 'status_code', '')}".strip()
+        ) from None
     # Postgres cannot store a NUL, even in JSON.
     return dict(json.loads(answer.model_dump_json().replace("\\u0000", "")))

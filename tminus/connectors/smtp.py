@@ -2,19 +2,11 @@
 
 import smtplib
 import ssl
-from base64 import b64decode
 from contextlib import suppress
-from datetime import datetime
-from email import policy
-from email.headerregistry import Address
-from email.message import EmailMessage
-from email.utils import make_msgid
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AnyUrl
-
-from tminus.domain.letter import UNSUBSCRIBE_LINK, Letter, Outcome
+from tminus.domain.letter import Outcome
 
 TIMEOUT_SECONDS = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")

@@ -65,7 +65,9 @@ def suppress(tx: Tx, address: str, why: str | None) -> None:
 
 
 def suppressed(tx: Tx, most: int | None = None) -> dict[str, str]:
-    return dict(tx.rows("SELECT email, suppressed FROM customers WHERE suppressed IS NOT NULL ORDER BY 1 LIMIT %s", [most]))
+    return dict(
+        tx.rows("SELECT email, suppressed FROM customers WHERE suppressed IS NOT NULL ORDER BY 1 LIMIT %s", [most])
+    )
 
 
 def to_tell_platform(tx: Tx) -> list[str]:

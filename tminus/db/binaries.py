@@ -36,7 +36,14 @@ def find(places: Iterable[Path], major: int | None, user: int | None) -> Path:
             return folder
     # Root's own cache is closed to the user that the server then runs as.
     cache = site_cache_path("tminus") if os.geteuid() == 0 else user_cache_path("tminus")
-    return _download(cache / f"postgresql-{major or DOWNLOADED_MAJOR}", major or DOWNLOADED_MAJOR) / "bin"
+    major = major or DOWNLOADED_MAJOR
+    try:
+        return install(f"postgresql {major}.*", cache / f"postgresql-{major}")
+    except Exception as error:
+        raise Refusal(
+            f"Postgres {major} is not on this machine, and installing it from conda-forge failed: {error}. "
+            "Check the connection, install Postgres yourself, or set TMINUS_DATABASE_URL."
+        ) from error
 
 
 def _major_of(folder: Path, user: int | None) -> int | None:
@@ -50,30 +57,24 @@ def _major_of(folder: Path, user: int | None) -> int | None:
     return int(found[1]) if found else None
 
 
-def _download(prefix: Path, major: int) -> Path:
+def install(package: str, prefix: Path) -> Path:
+    """From conda-forge, once. Returns the folder with its programs."""
     complete = prefix / ".complete"
     if complete.exists():
-        return prefix
+        return prefix / "bin"
     import asyncio
 
     import rattler
 
-    async def install() -> None:
-        machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], [f"postgresql {major}.*"], virtual_packages=machine)
+    async def fetch() -> None:
+        records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, target_prefix=prefix, show_progress=False)
 
-    print(f"Installing Postgres {major} in {prefix} (once)…", file=sys.stderr)
-    try:
-        prefix.mkdir(parents=True, exist_ok=True)
-        with (prefix.parent / "install.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not complete.exists():
-                asyncio.run(install())
-                complete.touch()
-    except Exception as error:
-        raise Refusal(
-            f"Postgres {major} is not on this machine, and installing it from conda-forge failed: {error}. "
-            "Check the connection, install Postgres yourself, or set TMINUS_DATABASE_URL."
-        ) from error
-    return prefix
+    print(f"Installing {package} in {prefix} (once)…", file=sys.stderr)
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            asyncio.run(fetch())
+            complete.touch()
+    return prefix / "bin"

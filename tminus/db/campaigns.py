@@ -46,7 +46,9 @@ def leave_schedule(tx: Tx, campaign: ApprovedCampaign, status: str) -> bool:
 
 
 def any_within(tx: Tx, at: datetime, gap: timedelta) -> bool:
-    sql = "SELECT true FROM campaigns WHERE status IN ('scheduled', 'released') AND send_at > %s AND send_at < %s LIMIT 1"
+    sql = (
+        "SELECT true FROM campaigns WHERE status IN ('scheduled', 'released') AND send_at > %s AND send_at < %s LIMIT 1"
+    )
     return bool(tx.value(sql, [at - gap, at + gap]))
 
 

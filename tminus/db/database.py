@@ -178,7 +178,10 @@ class Database:
     @contextmanager
     def session(self, conn: psycopg.Connection, tx: Tx) -> Iterator[Tx]:
         """Like `tx`, but each statement commits by itself, in one round trip rather than four."""
-        conn.execute("SELECT set_config('tminus.store', %s, false), set_config('role', 'tminus_store', false)", [str(tx.store.id)])
+        conn.execute(
+            "SELECT set_config('tminus.store', %s, false), set_config('role', 'tminus_store', false)",
+            [str(tx.store.id)],
+        )
         try:
             yield replace(tx, conn=conn)
         finally:

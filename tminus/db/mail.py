@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from psycopg.types.json import Jsonb
 
 from tminus.db.database import Tx
-from tminus.domain.letter import Letter, Outcome
+from tminus.domain.letter import Letter
 from tminus.domain.refusal import NotFound
 
 
@@ -134,5 +134,3 @@ def recount(tx: Tx, message_id: int) -> dict[str, int]:
     tally = dict(tx.rows("SELECT status, count(*) FROM mails WHERE message_id = %s GROUP BY 1", [message_id]))
     tx.run("UPDATE messages SET tally = %s, active_at = %s WHERE id = %s", [Jsonb(tally), tx.now, message_id])
     return tally
-
-

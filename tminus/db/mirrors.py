@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from decimal import Decimal
 
 from tminus.db.database import Tx
 from tminus.domain.reconcile import Label
@@ -43,7 +42,8 @@ def owed_prices(tx: Tx) -> list[OwedPrice]:
 
 
 def owed_stock(tx: Tx) -> list[OwedStock]:
-    sql = f"SELECT p.id, variant_id, sku, m.on_hand, p.on_hand, stock_sent FROM {_BOTH} WHERE p.on_hand <> m.on_hand ORDER BY 1"
+    sql = f"""SELECT p.id, variant_id, sku, m.on_hand, p.on_hand, stock_sent FROM {_BOTH}
+              WHERE p.on_hand <> m.on_hand ORDER BY 1"""
     return [OwedStock(*row) for row in tx.rows(sql)]
 
 
@@ -58,8 +58,13 @@ def prices_on_their_way(tx: Tx, prices: Collection[OwedPrice]) -> None:
     tx.run(
         """UPDATE mirrors SET sent_prices = array_remove(sent_prices, sent.price) || sent.price,
                               sent_compare_ats = array_remove(sent_compare_ats, sent.compare_at) || sent.compare_at
-           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS sent (id, price, compare_at) WHERE product_id = sent.id""",
-        [[each.product_id for each in prices], [each.due.price for each in prices], [each.due.compare_at for each in prices]],
+           FROM unnest(%s::bigint[], %s::numeric[], %s::numeric[]) AS sent (id, price, compare_at)
+           WHERE product_id = sent.id""",
+        [
+            [each.product_id for each in prices],
+            [each.due.price for each in prices],
+            [each.due.compare_at for each in prices],
+        ],
     )
 
 
@@ -79,14 +84,17 @@ def absorb_prices(tx: Tx, theirs: Mapping[int, Label], settled: bool, has_compar
         "settled": settled,
         "both": has_compare_at,
     }
-    seen = "unnest(%(ids)s::bigint[], %(prices)s::numeric[], %(compare_ats)s::numeric[]) AS seen (id, price, compare_at)"
+    seen = (
+        "unnest(%(ids)s::bigint[], %(prices)s::numeric[], %(compare_ats)s::numeric[]) AS seen (id, price, compare_at)"
+    )
     own_price = "array_position(sent_prices || m.price || p.price, seen.price) IS NULL"
     own_compare_at = "%(both)s AND array_position(sent_compare_ats || m.compare_at, seen.compare_at) IS NULL"
     changed = tx.column(f"SELECT p.id FROM {seen} JOIN ({_BOTH}) ON p.id = seen.id WHERE {own_price}", given)
     tx.run(
         f"""UPDATE products p SET price = CASE WHEN {own_price} THEN seen.price ELSE p.price END,
                 compare_at_price = CASE WHEN {own_compare_at} THEN seen.compare_at ELSE p.compare_at_price END
-            FROM {seen} JOIN mirrors m ON m.product_id = seen.id WHERE p.id = seen.id AND ({own_price} OR {own_compare_at})""",
+            FROM {seen} JOIN mirrors m ON m.product_id = seen.id
+            WHERE p.id = seen.id AND ({own_price} OR {own_compare_at})""",
         given,
     )
     tx.run(
@@ -106,7 +114,7 @@ def absorb_stock(tx: Tx, theirs: Mapping[int, int | None], accounted: Mapping[in
     Whatever was booked here beyond that is still owed. Without it, the platform's count simply wins.
     """
     tx.run(
-        """WITH seen AS (SELECT * FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) AS seen (id, units, accounted)),
+        """WITH seen AS (SELECT * FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) t (id, units, accounted)),
            mirrored AS (UPDATE mirrors SET on_hand = units, stock_sent = false FROM seen WHERE product_id = seen.id)
            UPDATE products p SET on_hand = units + coalesce(p.on_hand - accounted, 0),
                                  counted_on = CASE WHEN units IS NOT NULL THEN %s::date END
@@ -133,9 +141,15 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
             FROM mirrors m WHERE p.id = product_id AND {_PRICE_DIFFERS}"""
     )
     yield
-    shown = {key: Label(*label) for key, *label in tx.rows("SELECT id, p.price, p.compare_at_price FROM products p JOIN ours USING (id)")}
+    shown = {
+        key: Label(*label)
+        for key, *label in tx.rows("SELECT id, p.price, p.compare_at_price FROM products p JOIN ours USING (id)")
+    }
     stock = ", on_hand = ours.on_hand, counted_on = ours.counted_on" if connected else ""
-    tx.run(f"UPDATE products p SET price = ours.price, compare_at_price = ours.compare_at_price{stock} FROM ours WHERE p.id = ours.id")
+    tx.run(
+        f"UPDATE products p SET price = ours.price, compare_at_price = ours.compare_at_price{stock} "
+        "FROM ours WHERE p.id = ours.id"
+    )
     if connected:
         return
     absorb_prices(tx, shown, settled=False)
@@ -152,7 +166,9 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
 
 def drop_owed_stock(tx: Tx) -> None:
     """What was booked while the platform was read-only was never approved for it."""
-    tx.run("UPDATE products p SET on_hand = m.on_hand FROM mirrors m WHERE p.id = product_id AND p.on_hand <> m.on_hand")
+    tx.run(
+        "UPDATE products p SET on_hand = m.on_hand FROM mirrors m WHERE p.id = product_id AND p.on_hand <> m.on_hand"
+    )
 
 
 def uploaded(tx: Tx) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from tminus.db.database import Tx
@@ -121,8 +121,8 @@ def note_own_prices(tx: Tx, product_ids: Collection[int]) -> None:
     """For the review, where the merchant's own price came to light only as its sale ended."""
     tx.run(
         """UPDATE sale_prices SET state = 'own_price' WHERE state = 'on' AND product_id = ANY(%s::bigint[])
-           AND sale_id IN (SELECT id FROM sales WHERE status = 'ended' AND ends_at > %s::timestamptz - interval '1 day')""",
-        [list(product_ids), tx.now],
+           AND sale_id IN (SELECT id FROM sales WHERE status = 'ended' AND ends_at > %s)""",
+        [list(product_ids), tx.now - timedelta(days=1)],
     )
 
 

@@ -47,7 +47,13 @@ def save(tx: Tx, kind: Kind, name: str, values: Mapping[str, str], state: Mappin
            ON CONFLICT (store_id, kind) WHERE kind <> 'calendar' DO UPDATE
            SET (name, sealed, state, due_at, pokes) =
                (excluded.name, excluded.sealed, s.state || excluded.state, excluded.due_at, s.pokes + 1)""",
-        [kind, name, vault.seal(tx.config, values), Jsonb(dict(state or {})), None if kind in ("mail", "model") else tx.now],
+        [
+            kind,
+            name,
+            vault.seal(tx.config, values),
+            Jsonb(dict(state or {})),
+            None if kind in ("mail", "model") else tx.now,
+        ],
     )
 
 
@@ -93,7 +99,11 @@ def model(tx: Tx) -> dict[str, str]:
         return values(tx, own)
     if tx.config.model is None:
         raise Refusal("no model is set up")
-    return {"model": tx.config.model, "url": os.environ.get("OPENAI_BASE_URL", ""), "key": os.environ.get("OPENAI_API_KEY", "")}
+    return {
+        "model": tx.config.model,
+        "url": os.environ.get("OPENAI_BASE_URL", ""),
+        "key": os.environ.get("OPENAI_API_KEY", ""),
+    }
 
 
 def smtp_url(tx: Tx) -> str:

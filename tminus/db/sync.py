@@ -41,8 +41,8 @@ def save_variants(tx: Tx, variants: Sequence[Listed]) -> dict[str, int]:
 
            WITH theirs AS (SELECT variant_id, sku_key, row_number() OVER (PARTITION BY sku_key ORDER BY title) AS n
                            FROM listed WHERE product_id IS NULL),
-                ours AS (SELECT id, sku_key, row_number() OVER (PARTITION BY sku_key ORDER BY title) AS n FROM products p
-                         WHERE sku_key IN (SELECT sku_key FROM theirs)
+                ours AS (SELECT id, sku_key, row_number() OVER (PARTITION BY sku_key ORDER BY title) AS n
+                         FROM products p WHERE sku_key IN (SELECT sku_key FROM theirs)
                            AND NOT EXISTS (SELECT FROM mirrors WHERE product_id = p.id AND variant_id IS NOT NULL))
            UPDATE listed l SET product_id = ours.id FROM theirs JOIN ours USING (sku_key, n)
            WHERE l.variant_id = theirs.variant_id"""

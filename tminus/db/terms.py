@@ -97,7 +97,9 @@ def update(tx: Tx, table: str, ids: Sequence[int], values: Mapping[str, str | No
 def refuse_a_missing_rate(tx: Tx) -> None:
     sql = "SELECT name, currency FROM suppliers WHERE currency <> %s AND exchange_rate IS NULL LIMIT 1"
     for name, currency in tx.rows(sql, [tx.store.currency_code]):
-        raise Refusal(f"{name} is paid in {currency}, so it needs an exchange_rate: what one costs in {tx.store.currency_code}.")
+        raise Refusal(
+            f"{name} is paid in {currency}, so it needs an exchange_rate: what one costs in {tx.store.currency_code}."
+        )
 
 
 def names(tx: Tx, table: str, ids: Sequence[int]) -> dict[int, str]:

@@ -5,7 +5,16 @@ from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from babel import Locale
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationError,
+    model_validator,
+)
 
 from tminus.domain.money import LARGEST_AMOUNT
 from tminus.domain.refusal import Refusal, did_you_mean

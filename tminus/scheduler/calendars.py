@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from tminus.connectors.files.ics import read_calendar
 from tminus.db import events, services
 from tminus.db.audit import About
-from tminus.db.services import Service
-from tminus.tools.tell import notify
 from tminus.db.database import Lock, Tx
 from tminus.db.ids import new_id
+from tminus.db.services import Service
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import Refusal
 from tminus.graphs.resume import write_now
 from tminus.tools.event import EventChange, SetEvent
+from tminus.tools.tell import notify
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,8 @@
 """Sending what was approved. A mail is marked as on its way before it leaves, so a crash can never repeat it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from email.headerregistry import Address
 from dataclasses import replace
 
 from tminus.app import App
-from tminus.connectors import smtp
 from tminus.db import audit, due, mail, orders, sending
 from tminus.db.audit import About
 from tminus.db.database import Lock, Tx
@@ -19,7 +15,6 @@ from tminus.tools.tell import notify
 
 _HEADWAY = 10
 _STEPS = {"purchase_order": "stock", "cancellation": "stock", "campaign": "sale"}
-
 
 
 def capture_next(app: App, store_id: int) -> bool:
@@ -43,7 +38,9 @@ def send_due(app: App, store_id: int) -> None:
                 if message is None:
                     return
                 # We hold the lock, so whoever marked these is dead, and may or may not have got them out.
-                sending.settle(tx, message.id, "sending", Outcome("unknown", "T-Minus stopped while it was on its way."))
+                sending.settle(
+                    tx, message.id, "sending", Outcome("unknown", "T-Minus stopped while it was on its way.")
+                )
                 _skip_unwanted(tx, message)
                 before = mail.recount(tx, message.id)
             with app.db.session(conn, tx) as session:
@@ -64,7 +61,9 @@ def _send(app: App, tx: Tx, message: Message, queued: int) -> str | None:
         """To an order or a reminder, and to a press of Stop."""
         now = replace(tx, now=app.db.clock())
         first, stop_at = mail.next_due(now), mail.get(now, message.id).useless_after
-        return bool(first and first.kind != "campaign" and first.id != message.id) or bool(stop_at and stop_at <= now.now)
+        return bool(first and first.kind != "campaign" and first.id != message.id) or bool(
+            stop_at and stop_at <= now.now
+        )
 
     try:
         return Sender(app, tx, message, give_way).send(queued)
@@ -77,7 +76,9 @@ def _send(app: App, tx: Tx, message: Message, queued: int) -> str | None:
 def _skip_unwanted(tx: Tx, message: Message) -> None:
     useless_after = mail.get(tx, message.id).useless_after
     if useless_after and useless_after <= tx.now:
-        sending.settle(tx, message.id, "queued", Outcome("skipped", "It was stopped, or its event was over, moved or cancelled."))
+        sending.settle(
+            tx, message.id, "queued", Outcome("skipped", "It was stopped, or its event was over, moved or cancelled.")
+        )
     if message.kind == "campaign":
         sending.skip_opted_out(tx, message.id)
 

@@ -63,4 +63,8 @@ def _calendar(begin: Begin, service: Service) -> datetime:
     return tx.now + CALENDAR_EVERY
 
 
-_WORK: dict[str, Callable[[Begin, Service], datetime | None]] = {"platform": _platform, "uploads": _uploads, "calendar": _calendar}
+_WORK: dict[str, Callable[[Begin, Service], datetime | None]] = {
+    "platform": _platform,
+    "uploads": _uploads,
+    "calendar": _calendar,
+}

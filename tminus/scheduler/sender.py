@@ -94,7 +94,9 @@ class Sender:
         result: Outcome | Exception
         try:
             link = to.unsubscribe_path and f"{self._base}{to.unsubscribe_path}"
-            result = connection.send(self._from, to.address, self._mime.for_reader(to.address, to.name, link, self._app.db.clock()))
+            result = connection.send(
+                self._from, to.address, self._mime.for_reader(to.address, to.name, link, self._app.db.clock())
+            )
         except Exception as error:
             result = error
         self._results.put((connection, to.address, result))

@@ -62,7 +62,11 @@ def _jobs(app: App) -> procrastinate.App:
     @jobs.periodic(cron=f"* * * * * */{TICK_SECONDS}")
     @jobs.task(name="tick", queue="ticks")
     async def tick(timestamp: int) -> None:
-        for task, tables in ((run_due, due_work.STEPS), (deliver, due_work.DELIVERIES), (keep_in_step, due_work.OUTSIDE)):
+        for task, tables in (
+            (run_due, due_work.STEPS),
+            (deliver, due_work.DELIVERIES),
+            (keep_in_step, due_work.OUTSIDE),
+        ):
             for store_id in await asyncio.to_thread(due.stores_with_work, app.db, tables):
                 await task.defer_async(store_id=store_id)
 

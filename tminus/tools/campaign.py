@@ -7,12 +7,12 @@ from datetime import timedelta
 from tminus.connectors import letters, spreadsheet
 from tminus.db import artifacts, audiences, campaigns, catalogue, events, mail
 from tminus.db.audit import About
-from tminus.domain.letter import is_public
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.audience import describe_audience, read_audience
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import Campaign, Purpose, check_campaign, in_the_models_words, plan_campaign, send_time
+from tminus.domain.letter import is_public
 from tminus.domain.prices import PriceLine
 from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.domain.questions import Question, copy_question
@@ -48,7 +48,8 @@ def _not_set_up(tx: Tx, change: Campaign) -> list[str]:
     needs = {
         "the setting postal_address": settings.postal_address,
         "the setting mail_from": elsewhere or settings.mail_from,
-        "a public https address for its unsubscribe link (the setting public_url)": elsewhere or is_public(tx.public_url),
+        "a public https address for its unsubscribe link (the setting public_url)": elsewhere
+        or is_public(tx.public_url),
     }
     missing = [name for name, value in needs.items() if not value and not tx.store.rehearsal]
     return [f"A campaign cannot be approved without {' and '.join(missing)}."] if missing else []
@@ -65,7 +66,12 @@ def hand_over(tx: Tx, about: About, change: Campaign) -> None:
     """The files for a merchant who mails through another service."""
     people = audiences.members(tx, change.audience.id)
     artifacts.add(tx, about, f"audience-{tx.today}.csv", spreadsheet.text(("Email", "Name"), people))
-    artifacts.add(tx, about, f"{change.purpose}-{change.via}.html", letters.for_service(letters.campaign(tx.store, change), change.via))
+    artifacts.add(
+        tx,
+        about,
+        f"{change.purpose}-{change.via}.html",
+        letters.for_service(letters.campaign(tx.store, change), change.via),
+    )
 
 
 def _only_drop(line: PriceLine, typed: str) -> None:
@@ -88,7 +94,9 @@ class SendCampaign(WriteTool[Campaign]):
             worth=change.expected_takings or None,
             worth_label="expected of its products",
             waiting_costs="Without it, no mail is sent. Approved prices still apply.",
-            cannot_be_undone="Mail that has gone out cannot be taken back." if change.via == "smtp" else f"You send it yourself, from {change.via.title()}.",
+            cannot_be_undone="Mail that has gone out cannot be taken back."
+            if change.via == "smtp"
+            else f"You send it yourself, from {change.via.title()}.",
             warnings=_not_set_up(tx, change) + _too_close(tx, change),
         )
 
@@ -140,7 +148,9 @@ class SendCampaign(WriteTool[Campaign]):
         )
         if change.via != "smtp":
             hand_over(tx, self.about(proposal), change)
-            return f"The audience and the HTML are ready for {change.via.title()}. You are told when its prices are live."
+            return (
+                f"The audience and the HTML are ready for {change.via.title()}. You are told when its prices are live."
+            )
         artifacts.add(tx, self.about(proposal), f"{change.purpose}.html", letter.html or "")
         people = words.count(change.audience.size, "subscriber")
         return f"Scheduled the mail to {people}, to go out {self._when(tx, change)}."

@@ -58,7 +58,11 @@ class SetDiscountCode(WriteTool[CodeChange]):
         sales.set_code(tx, change.event_id, proposal.id, change.code)
         if change.code is None:
             return "Removed the discount code."
-        where = "It goes to your platform with the approved prices." if services.find(tx, "platform") else "Set it up in your till or shop too."
+        where = (
+            "It goes to your platform with the approved prices."
+            if services.find(tx, "platform")
+            else "Set it up in your till or shop too."
+        )
         return f"Added the code {change.code.code}: {proposal.preview.summary} {where}"
 
     def inverse(self, tx: Tx, proposal: Proposal, change: CodeChange) -> tuple["SetDiscountCode", CodeChange]:

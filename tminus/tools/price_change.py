@@ -1,6 +1,7 @@
 """The write tool that schedules a sale. One approval covers the start and the end."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -14,13 +15,12 @@ from tminus.domain.prices import PriceChange, against_doing_nothing, check_price
 from tminus.domain.pricing import DEEPER, PRIOR_PRICE_DAYS, Circumstances, plan_prices, sale_terms, with_deeper_cuts
 from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.domain.questions import Question, reading_question
+from tminus.domain.reconcile import Label
+from tminus.domain.refusal import NotFound, Refusal
 from tminus.domain.wishes import Wishes
 from tminus.tools.end_sale import EndSale, TakeOff, take_off
 from tminus.tools.evidence import get_declined_orders, get_outlook
 from tminus.tools.read import read_tool
-from contextlib import suppress
-from tminus.domain.reconcile import Label
-from tminus.domain.refusal import NotFound, Refusal
 from tminus.tools.uploads import TITLES, file_platform, get_price_file
 from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
@@ -66,12 +66,13 @@ class ChangePrices(WriteTool[PriceChange]):
         less = tx.store.currency.show(nothing.margin - expected.margin)
         return Preview(
             title=f"{words.percent(change.discount)} sale on {words.count(len(change.lines), 'product')}",
-            summary=f"Prices fall {self._span(tx, change)}, {'when you upload the files' if by_hand else 'by themselves'}.",
+            summary=f"Prices fall {self._span(tx, change)}, {'by upload' if by_hand else 'by themselves'}.",
             worth=expected.takings,
             worth_label="expected takings",
             waiting_costs="Without it, no price changes and the campaign claims no discount.",
             figures=figures,
-            warnings=_read_only(tx) + [f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
+            warnings=_read_only(tx)
+            + [f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
         )
 
     def check(self, tx: Tx, change: PriceChange) -> None:
@@ -125,9 +126,12 @@ class ChangePrices(WriteTool[PriceChange]):
         return f"{done} Files for {TITLES[platform]} are ready, and you are reminded when each is due."
 
     def _add_files(self, tx: Tx, proposal: Proposal, change: PriceChange) -> None:
-        """Ahead of time, for a merchant who schedules imports. Those that come with the reminders are the latest word."""
+        """Ahead of time, for a merchant who schedules imports. Those sent with the reminders may be newer."""
         products = catalogue.by_id(tx, [line.product_id for line in change.lines])
-        start = {line.product_id: Label(line.after, line.was if (line.was or 0) > line.after else None) for line in change.lines}
+        start = {
+            line.product_id: Label(line.after, line.was if (line.was or 0) > line.after else None)
+            for line in change.lines
+        }
         end = {key: Label(product.price, product.compare_at) for key, product in products.items()}
         for name, labels in (("start", start), ("end", end)):
             with suppress(NotFound):

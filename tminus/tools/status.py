@@ -6,8 +6,8 @@ from datetime import datetime
 from tminus.db import audit, catalogue, due, proposals, services
 from tminus.db.database import Tx
 from tminus.domain.letter import is_public
-from tminus.tools.uploads import Upload, get_upload
 from tminus.tools.read import read_tool
+from tminus.tools.uploads import Upload, get_upload
 
 
 @dataclass(frozen=True)

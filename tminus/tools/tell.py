@@ -18,7 +18,9 @@ def mail_owner(tx: Tx, kind: str, subject: str, text: str, attachments: dict[str
     if address is None:
         return False
     where = f"{tx.public_url}/" if tx.public_url else "T-Minus"
-    letter = Letter(f"{tx.store.name}: {subject}", f"{text}\n\nOpen {where} to see more.\n", attachments=attachments or {})
+    letter = Letter(
+        f"{tx.store.name}: {subject}", f"{text}\n\nOpen {where} to see more.\n", attachments=attachments or {}
+    )
     mail.address_to(tx, mail.write(tx, kind, letter), address)
     return True
 

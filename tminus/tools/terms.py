@@ -62,12 +62,18 @@ def read_edit(table: Literal["products", "suppliers"], ids: list[int], typed: Ma
     if unknown := set(typed) - set(form.model_fields):
         raise Refusal(f'"{min(unknown)}" cannot be edited. There is: {", ".join(form.model_fields)}.')
     try:
-        values = TypeAdapter(form).validate_python({name: text for name, raw in typed.items() if (text := words.one_line(raw))})
+        values = TypeAdapter(form).validate_python(
+            {name: text for name, raw in typed.items() if (text := words.one_line(raw))}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ").lower()
         raise Refusal(f'{of}{": " if of else ""}{first["loc"][0]} cannot be "{first["input"]}": {cause}.') from None
-    return Edit(table=table, ids=ids, values={name: None if value is None else str(value) for name, value in values if name in typed})
+    return Edit(
+        table=table,
+        ids=ids,
+        values={name: None if value is None else str(value) for name, value in values if name in typed},
+    )
 
 
 class EditTerms(WriteTool[TermsChange]):

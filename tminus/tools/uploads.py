@@ -57,7 +57,10 @@ def get_price_file(tx: Tx, labels: Mapping[int, Label] | None = None) -> str:
     """Of what is owed now, or of these prices."""
     labels = labels or {each.product_id: each.due for each in mirrors.owed_prices(tx)}
     platform, rows = _with_siblings(tx, labels)
-    priced = (replace(row, price=labels[key].price, compare_at=labels[key].compare_at) if key in labels else row for key, row in rows.items())
+    priced = (
+        replace(row, price=labels[key].price, compare_at=labels[key].compare_at) if key in labels else row
+        for key, row in rows.items()
+    )
     return platform_files.price_file(platform, list(priced))
 
 

@@ -25,7 +25,9 @@ def products(visit: Visit, q: str = "", supplier: str = "", lacking: Lacking = "
 
 
 @router.post("/products/all")
-def edit_found_products(visit: Visit, fields: Fields, q: str = "", supplier: str = "", lacking: Lacking = "") -> Response:
+def edit_found_products(
+    visit: Visit, fields: Fields, q: str = "", supplier: str = "", lacking: Lacking = ""
+) -> Response:
     return after(visit, actions.edit_products(visit.app, visit.who, Search(q, supplier, lacking), _given(fields)), None)
 
 

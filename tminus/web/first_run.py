@@ -31,7 +31,9 @@ def form(request: Request, secret: str) -> Response:
 
 
 @router.post("/start/{secret}")
-def create(request: Request, secret: str, name: Text = "", currency: Text = "", timezone: Text = "", person: Text = "") -> Response:
+def create(
+    request: Request, secret: str, name: Text = "", currency: Text = "", timezone: Text = "", person: Text = ""
+) -> Response:
     _admit(request, secret)
     store_id = create_store(app_of(request), name, currency, timezone, None)
     return start_session(request, Visitor(store_id, one_line(person)[:80] or "owner"), done(request, "/setup"))

@@ -1,5 +1,6 @@
 """Putting the web app together, and serving it beside a worker."""
 
+import secrets
 import socket
 import sys
 import webbrowser
@@ -18,10 +19,20 @@ from tminus.app import App
 from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.worker import working
-from tminus.web import api, calendar_pages, door, errors, proposal_pages, stock_pages, store_pages
+from tminus.web import (
+    api,
+    calendar_pages,
+    catalogue_pages,
+    door,
+    errors,
+    first_run,
+    proposal_pages,
+    setup_pages,
+    stock_pages,
+    store_pages,
+    webhooks,
+)
 from tminus.web.api import calendar, decisions, setup, stock, store
-import secrets
-from tminus.web import catalogue_pages, first_run, setup_pages, webhooks
 from tminus.web.guard import Guard
 
 
@@ -37,7 +48,17 @@ def create_web(app: App) -> FastAPI:
     web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
     for routes in (decisions, calendar, stock, store, setup):
         web.include_router(routes.router)
-    for pages in (proposal_pages, calendar_pages, stock_pages, store_pages, catalogue_pages, setup_pages, door, first_run, webhooks):
+    for pages in (
+        proposal_pages,
+        calendar_pages,
+        stock_pages,
+        store_pages,
+        catalogue_pages,
+        setup_pages,
+        door,
+        first_run,
+        webhooks,
+    ):
         web.include_router(pages.router, include_in_schema=False)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
     for error in (

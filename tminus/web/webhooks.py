@@ -1,4 +1,4 @@
-"""A platform's word that something has changed. Its content is never trusted: it only brings the next reading forward."""
+"""A platform's word that something has changed. It is never read: it only brings the next reading forward."""
 
 from contextlib import closing
 from typing import Annotated

@@ -47,7 +47,9 @@ def keep_in_step(begin: Callable[[], AbstractContextManager[Tx]], service: Servi
             push.push_codes(link)
             _subscribe(link)
     if not_restored:
-        raise Refusal(f"{service.name} will not put {words.count(len(not_restored), 'price')} back: {words.some(not_restored)}.")
+        raise Refusal(
+            f"{service.name} will not put {words.count(len(not_restored), 'price')} back: {words.some(not_restored)}."
+        )
     return pulled_at + pull.EVERY
 
 

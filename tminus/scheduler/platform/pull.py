@@ -20,7 +20,7 @@ _OVERLAP = timedelta(minutes=10)
 """For the platform's clock, and for its search index, which lags."""
 
 
-def pull(link: Link, between_batches: Callable[[], None]) -> None:
+def pull(link: Link, between_batches: Callable[[], object]) -> None:
     """`between_batches` lets a sale start or end on time during a long reading."""
     state, platform = link.service.state, link.platform
     with link.begin() as tx:
@@ -88,7 +88,14 @@ def _take_orders(tx: Tx, orders: Sequence[Order], sku_keys: Mapping[str, str]) -
     # An edited order may have lost a line, so all that was stored of each goes first.
     imports.void_orders(tx, list(latest))
     rows = [
-        (str(tx.store.day_of(order.placed_at)), key, str(line.quantity), f"{line.unit_price:f}", order.number, order.email)
+        (
+            str(tx.store.day_of(order.placed_at)),
+            key,
+            str(line.quantity),
+            f"{line.unit_price:f}",
+            order.number,
+            order.email,
+        )
         for order in latest.values()
         for line in (() if order.void else order.lines)
         if line.unit_price > 0 and (key := sku_keys.get(line.variant_id or "") or name_key(words.one_line(line.sku)))

@@ -41,7 +41,9 @@ def push_prices(link: Link) -> list[str]:
 
 
 def _take_results(tx: Tx, link: Link, owed: dict[str, OwedPrice], results: Sequence[Written[Label]]) -> dict[int, str]:
-    live = {owed[each.variant_id].product_id: each.live.in_decimals_of(tx.store.currency) for each in results if each.live}
+    live = {
+        owed[each.variant_id].product_id: each.live.in_decimals_of(tx.store.currency) for each in results if each.live
+    }
     changed = mirrors.absorb_prices(tx, live, settled=True, has_compare_at=link.platform.has_compare_at)
     sync.archive(tx, [owed[each.variant_id].product_id for each in results if each.live is None])
     refused = [(owed[each.variant_id], each.detail) for each in results if each.outcome == "refused" and each.live]
@@ -92,14 +94,16 @@ def push_stock(link: Link) -> None:
             if written := sum(each.outcome == "written" for each in results):
                 audit.record(tx, "pushed", f"Wrote {words.count(written, 'stock count')} to {link.service.name}.")
             if lost:
-                text = f"These stock changes may not have reached {link.service.name}, whose count stands: {words.some(lost, 50)}."
+                text = f"{link.service.name}'s count stands, and may lack what you booked for: {words.some(lost, 50)}."
                 notify(tx, "refused", text, About(), subject="check some stock counts")
 
 
 def push_codes(link: Link) -> None:
     with link.begin() as tx:
         wanted = {
-            code.code: DiscountCode(code.code, code.percent, event.starts_at(tx.store), event.ends_at(tx.store), variants)
+            code.code: DiscountCode(
+                code.code, code.percent, event.starts_at(tx.store), event.ends_at(tx.store), variants
+            )
             for event in events.planned(tx, tx.today)
             if (code := sales.code_of(tx, event.id)) and (variants := sync.variants_on_sale(tx, event.id))
         }

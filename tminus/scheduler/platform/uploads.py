@@ -27,7 +27,8 @@ def remind_of_upload(tx: Tx, service: Service) -> datetime | None:
         return datetime.fromisoformat(again_at)
     starting = any(each.is_sale_price and each.due.price != each.there.price for each in owed)
     what = "start the sale" if starting else "end the sale"
-    text = f"{words.count(len(owed), 'price')} are due on {service.name}, to {what}. Import the price file there, then confirm it in your inbox."
+    due = f"Due on {service.name}, to {what}: {words.count(len(owed), 'price')}."
+    text = f"{due} Import the price file there, and then confirm it in your inbox."
     mail_owner(tx, "upload", f"upload prices to {what}", text, {"prices.csv": b64encode(content).decode()})
     audit.record(tx, "reminded", text)
     services.note(tx, service, file=_fingerprint(content), again_at=(tx.now + AGAIN_AFTER).isoformat())

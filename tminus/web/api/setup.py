@@ -34,7 +34,9 @@ def run_checks(visit: Visit) -> Response:
 
 
 @router.get("/products", response_model=list[terms.ProductRow])
-def list_products(visit: Visit, q: str = "", supplier: str = "", lacking: Lacking = "", skip: Skip = 0, limit: Limit = 100) -> Response:
+def list_products(
+    visit: Visit, q: str = "", supplier: str = "", lacking: Lacking = "", skip: Skip = 0, limit: Limit = 100
+) -> Response:
     return read(visit, lambda tx: terms.products(tx, Search(q, supplier, lacking), skip, limit))
 
 
