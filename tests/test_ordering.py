@@ -75,6 +75,7 @@ def test_unknown_stock_or_cost_is_listed_with_its_reason_and_never_ordered(shop)
         "TEA": "Its stock is not tracked.",
         "RUG": "Its cost is unknown.",
     }
+    assert "Not ordered, for lack of a cost: RUG." in order.warnings
     assert "planned as 0" in by_sku(order.lines)["JUG"]["flag"]
     assert "TEA" in by_sku(shop.reach("price_change").lines)
 
@@ -274,7 +275,7 @@ def test_a_new_product_borrows_from_its_category_and_the_rest_are_listed_with_th
     }
     reasons = {sku: line["why"] for sku, line in by_sku(order.left_out).items()}
     assert "no sales history" in reasons["ODD"] and "discontinued" in reasons["OLD"] and "postage" in reasons["POST"]
-    assert "LONE" in " ".join(each.text for each in shop.audit("left_out"))
+    assert "In no order, for lack of a supplier: LONE." in order.evidence
 
 
 def test_a_product_that_has_long_stopped_selling_is_ordered_only_if_the_merchant_confirms_it(shop):

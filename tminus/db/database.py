@@ -182,8 +182,11 @@ class Database:
             "SELECT set_config('tminus.store', %s, false), set_config('role', 'tminus_store', false)",
             [str(tx.store.id)],
         )
+        # What runs here is a few lookups by key, thousands of times, often on rows too new to have statistics.
+        conn.execute("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off")
         try:
             yield replace(tx, conn=conn)
         finally:
             if not conn.closed:
-                conn.execute("RESET ROLE; RESET tminus.store")
+                conn.execute("RESET ROLE; RESET ALL")
+                self._configure(conn)

@@ -1,6 +1,6 @@
 """Each mail's way from queued to its outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,18 +10,22 @@ from tminus.domain.letter import Outcome
 
 @dataclass(frozen=True, slots=True)
 class Recipient:
+    mail_id: int
     address: str
     name: str | None
     unsubscribe_path: str | None
 
 
-def queued(tx: Tx, message_id: int, after: str, most: int) -> list[str]:
-    sql = "SELECT address FROM mails WHERE message_id = %s AND address > %s AND status = 'queued' ORDER BY 1 LIMIT %s"
-    return tx.column(sql, [message_id, after, most])
+def queued(tx: Tx, message_id: int) -> Iterator[int]:
+    last = ""
+    sql = "SELECT id, address, status FROM mails WHERE message_id = %s AND address > %s ORDER BY address LIMIT 1000"
+    while batch := tx.rows(sql, [message_id, last]):
+        yield from (mail_id for mail_id, _, status in batch if status == "queued")
+        last = batch[-1][1]
 
 
 def record_and_claim(
-    tx: Tx, message_id: int, outcomes: Mapping[str, Outcome], addresses: Sequence[str], now: datetime
+    tx: Tx, message_id: int, outcomes: Mapping[int, Outcome], mail_ids: Sequence[int], now: datetime
 ) -> list[Recipient]:
     """Marks the next mails as on their way, unless their reader has opted out or the message was stopped.
 
@@ -29,29 +33,33 @@ def record_and_claim(
     """
     rows = tx.rows(
         """WITH recorded AS (
-               UPDATE mails SET status = (%(statuses)s::text[])[array_position(%(done)s::text[], address)],
-                                detail = (%(details)s::text[])[array_position(%(done)s::text[], address)]
-               WHERE message_id = %(message)s AND address = ANY(%(done)s::text[])),
+               UPDATE mails SET status = (%(statuses)s::text[])[array_position(%(done)s::bigint[], id)],
+                                detail = (%(details)s::text[])[array_position(%(done)s::bigint[], id)]
+               WHERE id = ANY(%(done)s::bigint[])),
            claimed AS (
-               UPDATE mails m SET status = 'sending'
-               WHERE message_id = %(message)s AND address = ANY(%(next)s::text[]) AND status = 'queued'
+               UPDATE mails m SET status = 'sending' WHERE id = ANY(%(next)s::bigint[]) AND status = 'queued'
                  AND (customer_id IS NULL
                       OR (SELECT consent = 'given' AND suppressed IS NULL FROM customers WHERE id = m.customer_id))
                  AND (SELECT useless_after IS NULL OR useless_after > %(now)s FROM messages WHERE id = %(message)s)
-               RETURNING address, customer_id)
-           SELECT address, name, path FROM claimed LEFT JOIN LATERAL (
+               RETURNING id, address, customer_id)
+           SELECT id, address, name, path FROM claimed LEFT JOIN LATERAL (
                SELECT name, concat_ws('/', '/unsubscribe', store_id, id, unsubscribe_token) AS path
                FROM customers WHERE id = customer_id LIMIT 1) reader ON true""",
         {
             "message": message_id,
-            "done": list(outcomes),
-            "statuses": [outcome.status for outcome in outcomes.values()],
+            "done": _array(outcomes),
+            "statuses": _array(outcome.status for outcome in outcomes.values()),
             "details": [outcome.detail for outcome in outcomes.values()],
-            "next": list(addresses),
+            "next": _array(mail_ids),
             "now": now,
         },
     )
     return [Recipient(*row) for row in rows]
+
+
+def _array(values: Iterable[int | str]) -> str:
+    """Of numbers or plain words. Spelled out, it is quicker to send, and always the same type to the planner."""
+    return "{" + ",".join(map(str, values)) + "}"
 
 
 def settle(tx: Tx, message_id: int, old_status: str, outcome: Outcome) -> None:

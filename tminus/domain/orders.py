@@ -12,6 +12,7 @@ from tminus.domain.refusal import Refusal
 from tminus.domain.store import Store
 
 LARGEST_QUANTITY = 10_000_000
+NO_COST = "Its cost is unknown."
 
 
 class OrderLine(Line):
@@ -163,5 +164,5 @@ def cannot_order(product: Product) -> str | None:
     if product.supplier_id is None:
         return "It has no supplier."
     if product.cost is None:
-        return "Its cost is unknown."
+        return NO_COST
     return None

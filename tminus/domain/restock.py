@@ -14,7 +14,7 @@ from tminus.domain.catalogue import Part, Product, Supplier
 from tminus.domain.charts import Charts
 from tminus.domain.money import Currency
 from tminus.domain.needs import Need
-from tminus.domain.orders import PurchaseOrder, order_quantity
+from tminus.domain.orders import NO_COST, PurchaseOrder, order_quantity
 from tminus.domain.outlook import Outlook
 from tminus.domain.proposal import Draft, Evidence, Line, Suggestion
 from tminus.domain.store import Store
@@ -30,6 +30,8 @@ class Request:
 
     suppliers: Sequence[Supplier]
     cover_until: Mapping[int, date]
+    unsupplied: Sequence[int]
+    """Products that would be planned too, if they had a supplier."""
     event: Event | None = None
     wishes: Wishes = field(default_factory=Wishes)
     draft_number: int = 1
@@ -42,10 +44,20 @@ def products_for(event: Event, products: Sequence[Product], parts: Sequence[Part
     return [product for product in products if product.id in covered]
 
 
+def _unsupplied(products: Sequence[Product]) -> list[int]:
+    return [product.id for product in products if product.supplier_id is None]
+
+
+def without_supplier(outlook: Outlook, request: Request) -> list[Line]:
+    rows = (outlook.row_of[key] for key in request.unsupplied)
+    wanted = (outlook.products[row] for row in rows if not (outlook.aside[row] or row in outlook.parts))
+    return [Line.of(product, "It has no supplier.") for product in wanted if product.status != "discontinued"]
+
+
 def event_request(timetable: Timetable, suppliers: Sequence[Supplier], products: Sequence[Product]) -> Request:
     until = {supplier.id: timetable.cover_until(supplier) for supplier in suppliers}
     cover = {product.id: until[product.supplier_id] for product in products if product.supplier_id in until}
-    return Request(sorted(suppliers, key=timetable.order_by), cover, timetable.event)
+    return Request(sorted(suppliers, key=timetable.order_by), cover, _unsupplied(products), timetable.event)
 
 
 def everyday_request(
@@ -62,7 +74,7 @@ def everyday_request(
         next_order = min(next_round, event_orders.get(product.id, next_round))
         if product.supplier_id in leads and store.day_of(next_order) > store.day_of(now):
             cover[product.id] = arrival(next_order, leads[product.supplier_id], store) - DAY
-    return Request(suppliers, cover)
+    return Request(suppliers, cover, _unsupplied(products))
 
 
 def plan_orders(
@@ -105,10 +117,14 @@ def plan_orders(
         orders.append(
             order.model_copy(update={"lines": lines, "wishes": request.wishes, "draft_number": request.draft_number})
         )
-    charts, drafts = Charts(outlook), []
+    charts, drafts, nobodys = Charts(outlook), [], [line.sku or line.title for line in without_supplier(outlook, request)]
     for supplier, (order, cuts) in zip(request.suppliers, fit_to_limits(orders, store, committed), strict=True):
         order = order.with_lines(sorted(order.lines, key=lambda line: -line.total))
         evidence = _explain(outlook, supplier, order, cuts, event)
+        if nobodys:
+            evidence.notes.append(f"In no order, for lack of a supplier: {words.some(nobodys)}.")
+        if uncosted := [line.sku for line in own_left_out[supplier.id] if line.why == NO_COST]:
+            evidence.warnings.append(f"Not ordered, for lack of a cost: {words.some(uncosted)}.")
         evidence.charts = charts.of(order.lines)
         if order.lines and order.below_minimum and not cuts:
             evidence.suggestions = _top_up(order, own_needs[supplier.id])

@@ -8,7 +8,7 @@ from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.proposal import Draft, Evidence, Line
-from tminus.domain.restock import Request
+from tminus.domain.restock import Request, without_supplier
 from tminus.domain.transfers import plan_transfers
 from tminus.graphs.nodes import Plan
 from tminus.tools.gate import Waiting, propose
@@ -18,11 +18,11 @@ from tminus.tools.transfer import TransferStock
 from tminus.tools.waits import Turn
 
 
-def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan) -> Plan:
+def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, last: bool = True) -> Plan:
     """While the answer has `transfers_asked`, the round's orders are still to come."""
     tx, about = turn.tx, About(turn.run.event_id, "stock")
     waiting: Waiting = {}
-    if not request.cover_until:
+    if not (request.cover_until or (request.event and request.unsupplied)):
         return {"waiting": waiting, "transfers_asked": False}
     assessment = assess(tx, request)
     if not plan.get("transfers_asked") and (transfers := plan_transfers(assessment.needs, stock.spare(tx))):
@@ -31,7 +31,7 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan) ->
             # A third of the time, so that silence here still leaves most of it for the orders.
             waiting |= propose(turn, TransferStock(), Draft(transfer, evidence), tx.now + (deadline - tx.now) / 3)
         return {"waiting": waiting, "transfers_asked": True}
-    left_out: list[Line] = []
+    left_out = without_supplier(assessment.outlook, request) if last else []
     for draft in assessment.drafts(tx):
         left_out += draft.left_out
         if draft.change.lines:

@@ -37,16 +37,9 @@ def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     later = [each for each in rounds if each.at >= tx.now + LEAST_TIME_TO_DECIDE]
     suppliers = [supplier for each in rounds if each not in later for supplier in each.suppliers]
     deadline = timetable.deadline(tx.now, later[0].at if later else timetable.time_of("pricing"), steps_left=3)
-    ordered = order_round(turn, get_event_request(tx, event, suppliers), deadline, plan)
+    ordered = order_round(turn, get_event_request(tx, event, suppliers), deadline, plan, last=not later)
     if ordered["transfers_asked"]:
         return ordered
-    if not later:
-        parts = catalogue.parts(tx)
-        bundles, products = {part.bundle_id for part in parts}, products_for(event, catalogue.products(tx), parts)
-        unsupplied = [
-            Line.of(each, "It has no supplier.") for each in products if not (each.supplier_id or each.id in bundles)
-        ]
-        list_left_out(tx, About(event.id, "stock"), "no-supplier.csv", unsupplied, "could not be ordered from anyone")
     done = [*plan["suppliers_done"], *(supplier.id for supplier in suppliers)]
     return ordered | {"suppliers_done": done, "stock_done": not later}
 

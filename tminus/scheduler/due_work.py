@@ -34,20 +34,20 @@ def run_due(app: App, store_id: int, wait: bool = False) -> None:
 
 
 def deliver(app: App, store_id: int) -> None:
-    """What leaves the database: artifacts to object storage, and a live store's mail."""
+    """What leaves the database: a live store's mail, and artifacts to object storage."""
 
     def store(tx: Tx, artifact_id: int) -> None:
         artifact, content = artifacts.get(tx, artifact_id)
         app.storage.put(artifact.key, content or b"")
         artifacts.mark_stored(tx, artifact_id)
 
-    while attempt_next(app, store_id, "artifacts", store):
-        pass
     with app.db.read(store_id) as tx:
         live = not tx.store.rehearsal
     if live:
         delivery.send_due(app, store_id)
     while not live and delivery.capture_next(app, store_id):
+        pass
+    while attempt_next(app, store_id, "artifacts", store):
         pass
 
 

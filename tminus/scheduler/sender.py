@@ -18,13 +18,12 @@ from tminus.db.sending import Recipient
 from tminus.domain.letter import Outcome, is_public
 from tminus.domain.refusal import Refusal
 
-_READ_AHEAD = 500
 _FAILURES_IN_A_ROW = 20
 """So many mean that the server refuses us, not the addresses, and the rest must not be spent on it."""
 _PAUSE_EVERY_SECONDS = 1
 _SHORTEST_WAIT = 0.005
 
-Result = tuple[Connection, str, Outcome | Exception]
+Result = tuple[Connection, int, Outcome | Exception]
 
 
 class Sender:
@@ -58,11 +57,11 @@ class Sender:
         return self._failure
 
     def _keep_busy(self, idle: list[Connection], threads: ThreadPoolExecutor) -> None:
-        tx, addresses, busy = self._tx, self._addresses(), 0
-        outcomes: dict[str, Outcome] = {}
+        tx, queued, busy = self._tx, sending.queued(self._tx, self._message.id), 0
+        outcomes: dict[int, Outcome] = {}
         next_at = pause_at = time.monotonic()
         while True:
-            wanted = [] if self._stopped or self._app.stopping.is_set() else list(islice(addresses, len(idle)))
+            wanted = [] if self._stopped or self._app.stopping.is_set() else list(islice(queued, len(idle)))
             if wanted and next_at > time.monotonic() + _SHORTEST_WAIT:
                 # What has gone is recorded before the wait, so that a crash in it leaves nothing unknown.
                 sending.record_and_claim(tx, self._message.id, outcomes, [], tx.now)
@@ -76,19 +75,13 @@ class Sender:
             if not busy and not wanted:
                 return
             while busy and not (outcomes and self._results.empty()):
-                connection, address, result = self._results.get()
-                busy, outcomes[address] = busy - 1, self._outcome(connection, result)
+                connection, mail_id, result = self._results.get()
+                busy, outcomes[mail_id] = busy - 1, self._outcome(connection, result)
                 idle.append(connection)
             if time.monotonic() > pause_at + _PAUSE_EVERY_SECONDS:
                 sending.count_progress(tx, self._message.id, self._sent)
                 self._sent, pause_at = 0, time.monotonic()
                 self._stopped |= self._give_way()
-
-    def _addresses(self) -> Iterator[str]:
-        last = ""
-        while batch := sending.queued(self._tx, self._message.id, last, _READ_AHEAD):
-            yield from batch
-            last = batch[-1]
 
     def _send_one(self, connection: Connection, to: Recipient) -> None:
         result: Outcome | Exception
@@ -99,7 +92,7 @@ class Sender:
             )
         except Exception as error:
             result = error
-        self._results.put((connection, to.address, result))
+        self._results.put((connection, to.mail_id, result))
 
     def _outcome(self, connection: Connection, result: Outcome | Exception) -> Outcome:
         if isinstance(result, Exception):

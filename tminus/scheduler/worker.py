@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import procrastinate
@@ -74,6 +75,8 @@ def _jobs(app: App) -> procrastinate.App:
 
 
 async def _work(app: App) -> None:
+    # The default pool is sized by processor, and with two of them would be smaller than the queues together.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(sum(_QUEUES.values()) + 2))
     async with _jobs(app).open_async() as jobs:
         workers = [
             asyncio.create_task(

@@ -416,6 +416,7 @@ CREATE INDEX ON messages (store_id) WHERE failures > 0;
 
 CREATE TABLE mails (
     store_id integer NOT NULL DEFAULT current_store(),
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     message_id bigint NOT NULL,
     address text NOT NULL,
     customer_id bigint,
@@ -423,7 +424,7 @@ CREATE TABLE mails (
         CHECK (status IN ('queued', 'sending', 'sent', 'refused', 'skipped', 'unknown')),
     detail text,
     -- Nobody gets a message twice.
-    PRIMARY KEY (store_id, message_id, address)
+    UNIQUE (message_id, address)
 );
 
 CREATE TABLE campaigns (
