@@ -1,11 +1,14 @@
 """The demo, through its pages, in Chromium."""
 
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from mailbox_server import free_port
 from playwright.sync_api import expect, sync_playwright
+from processes import eventually
+from shop import steady_sales
 
 
 @pytest.fixture
@@ -22,9 +25,14 @@ def page():
         assert errors == []
 
 
-def press(page, name):
+def fill(within, typed):
+    for label, text in typed.items():
+        within.get_by_label(label).first.fill(text)
+
+
+def press(page, name, within=None):
     with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
+        (within or page).get_by_role("button", name=name, exact=True).click()
 
 
 def open_next(page, title):
@@ -90,21 +98,57 @@ def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, 
     assert [row["price"] for row in home.export("products")] == [row["price"] for row in regular]
 
 
+def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, page, mailbox, tmp_path):
+    today = datetime.now(UTC).date()
+    (tmp_path / "products.csv").write_text("sku,title,price,cost,on_hand\nMUG,Mug,20,5,30\n")
+    (tmp_path / "sales.csv").write_text(steady_sales({"MUG": 10}, today - timedelta(60), today - timedelta(1)))
+    page.goto(home.serve()[1])
+    fill(page, {"The store's name": "Mugs", "Your name": "Owner", "Currency": "usd", "Time zone": "UTC"})
+    press(page, "Create the store")
+    missing = page.get_by_role("region", name="What is still missing")
+    expect(missing).to_contain_text("no products")
+    home.run("import", *tmp_path.glob("*.csv"))
+
+    page.get_by_role("link", name="Edit products").click()
+    page.get_by_label("Supplier of Mug").fill("Potter")
+    press(page, "Save")
+    page.get_by_role("link", name="Suppliers").click()
+    fill(page, {"Email of Potter": "orders@potter.example", "Lead time, days: Potter": "2"})
+    press(page, "Save")
+
+    page.get_by_role("link", name="Set-up").click()
+    mail = page.get_by_role("region", name="5. Mail")
+    fill(mail, {"Owner email": "me@mugs.example", "Mail from": "hello@mugs.example"})
+    press(page, "Save", mail)
+    mail.get_by_text("Enter the mail server…").click()
+    fill(mail.locator("#ask-mail"), {"Server": "127.0.0.1", "Port": str(mailbox.port)})
+    press(page, "Save the server")
+    press(page, "Test: 5. Mail")
+    assert len(mailbox.to("me@mugs.example")) == 1
+    expect(missing).to_contain_text("postal address")
+
+    page.get_by_role("link", name="Add your first event").click()
+    fill(page, {"Name": "Sale", "First day": str(today + timedelta(12)), "Last day": str(today + timedelta(13))})
+    press(page, "Add the event")
+    page.get_by_role("link", name="Order 1 product from Potter").click()
+    press(page, "Approve")
+    assert eventually(lambda: mailbox.to("orders@potter.example"))
+
+
 def test_an_event_is_added_moved_and_cancelled_on_the_calendar_at_phone_width(home, page):
     home.run("init", "Shop", "--currency", "EUR", "--timezone", "Europe/Paris", "--rehearsal", "2027-03-01")
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(home.serve()[1])
     page.get_by_role("link", name="Add an event").click()
-    for label, text in {"Name": "Spring", "First day": "2027-04-09", "Last day": "2027-04-08"}.items():
-        page.get_by_label(label).fill(text)
+    fill(page, {"Name": "Spring", "First day": "2027-04-09", "Last day": "2027-04-08"})
     page.get_by_role("button", name="Add the event").click()
     expect(page.get_by_role("alert")).to_contain_text("before the first")
-    page.get_by_label("Last day").fill("2027-04-11")
+    page.get_by_label("Last day").first.fill("2027-04-11")
     press(page, "Add the event")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     page.get_by_text("Move…").click()
-    page.get_by_label("Last day").fill("2027-04-12")
+    page.get_by_label("Last day").first.fill("2027-04-12")
     press(page, "Move the event")
     expect(page.locator(".lead")).to_contain_text("Fri 9 Apr to Mon 12 Apr")
     page.get_by_text("Cancel…").click()

@@ -77,11 +77,11 @@ def get_forecast(tx: Tx, first: date, last: date) -> list[ForecastLine]:
     """Each product's own demand, with the planned events' discounts. The largest comes first."""
     if last < first:
         raise Refusal(f"The last day ({last}) is before the first ({first}).")
-    if first < tx.today:
-        raise Refusal(f"{first} is in the past: the store's date is {tx.today}. `tminus backtest` looks back.")
+    if first <= (known := history.last_day(tx) or date.min):
+        raise Refusal(f"Sales are known up to {known}, so a forecast starts after that. `tminus backtest` looks back.")
     if (last - tx.today).days > LONGEST_FORECAST_DAYS:
         raise Refusal(f"A forecast reaches {LONGEST_FORECAST_DAYS} days ahead at most, and today is {tx.today}.")
-    outlook = get_outlook(tx, last)
+    outlook = get_outlook(tx, max(last, tx.today))
     demand = outlook.forecaster.window(first, last, outlook.promotions)
     figures = (values[outlook.own].tolist() for values in (demand.expected, demand.quantile(0.5), demand.quantile(0.9)))
     lines = [
