@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from fastapi.testclient import TestClient
 from shop import Clock, Shop
-from standins import STANDINS
+from standins import STANDINS, skip_waits
 
 from tminus.actions import connections, orders, sales
 from tminus.app import open_app
@@ -19,7 +19,8 @@ from tminus.web.server import create_web
 
 
 @pytest.fixture(params=list(STANDINS))
-def there(request, shared, instant_retries):
+def there(request, shared, monkeypatch):
+    skip_waits(monkeypatch)
     with STANDINS[request.param](shared) as standin:
         standin.name, standin.now = request.param, Clock("2027-11-05T08:00Z")
         standin.add_variant("MUG", title="Mug", price="20.00", cost="5.00", on_hand=900)
