@@ -69,6 +69,8 @@ def _suppliers(tx: Tx) -> tuple[str, list[str]]:
     every = catalogue.suppliers(tx)
     ready = sum(each.email is not None and each.lead_time_days is not None for each in every)
     missing = [text for text in gaps.gaps(tx) if text.startswith("Suppliers")]
+    if not every:
+        return "There are no suppliers yet.", ["Name each product's supplier, or nothing can be ordered."]
     return f"{ready} of {words.count(len(every), 'supplier')} have an address and a lead time.", missing
 
 
@@ -91,7 +93,7 @@ def _limits(tx: Tx) -> tuple[str, list[str]]:
 def _mail(tx: Tx) -> tuple[str, list[str]]:
     if tx.store.rehearsal:
         return "A rehearsal's mail is captured, and never sent.", []
-    return f"Mail comes from {tx.store.settings.mail_from}." if tx.store.settings.mail_from else "", mail_gaps(tx)
+    return f"Mail comes from {tx.store.settings.mail_from}." if tx.store.settings.mail_from else "No mail can go out yet.", mail_gaps(tx)
 
 
 def _model(tx: Tx) -> tuple[str, list[str]]:

@@ -30,7 +30,7 @@ def test(visit: Visit, part: Part) -> Response:
     result = check(visit.app, visit.who.store_id, part, send_mail=True)
     if result.failed:
         raise Refusal(result.failed)
-    return done(visit.request, "/setup", " ".join([result.found, *result.missing]))
+    return done(visit.request, "/setup", result.found)
 
 
 @router.post("/setup/platform/{name}")
