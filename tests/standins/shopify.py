@@ -60,7 +60,6 @@ class ShopifyStandIn(StandIn):
         self.scopes += ["write_customers", "write_discounts"]
         self.tokens, self.exports, self.replays = [], [], {}
         self.export_status = "COMPLETED"
-        self.download_from = self.url
 
     def expire_token(self):
         self.tokens.clear()

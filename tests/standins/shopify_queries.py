@@ -26,7 +26,7 @@ class Queries:
         self.store, self.paged = store, paged
 
     def connection(self, rows, show, changed=lambda row: row.changed):
-        def resolve(_, first=None, after=None, query=None):
+        def resolve(_, first=None, after=None, query=None, **_defaults):
             assert first or not self.paged, "A connection needs `first`, except in a bulk query."
             found = list(rows)
             if query and query.startswith("product_ids:"):
@@ -95,7 +95,7 @@ class Queries:
             return {"id": id, "status": "RUNNING"}
         if self.store.export_status != "COMPLETED":
             return {"id": id, "status": self.store.export_status, "errorCode": "TIMEOUT"}
-        url = f"{self.store.download_from}/exports/{index}?Signature=signed0link"
+        url = f"{self.store.url}/exports/{index}?Signature=signed0link"
         return {"id": id, "status": "COMPLETED", "url": url if self.store.exports[index] else None}
 
     def codeDiscountNodeByCode(self, _, code):

@@ -32,6 +32,8 @@ class Spec:
     def __init__(self, document):
         self._paths = document["paths"]
         self._components = {"schemas": strict(document["components"]["schemas"])}
+        # The live API gives this for a stale version, though the document's list lacks it.
+        self._components["schemas"]["ErrorCode"]["enum"].append("VERSION_MISMATCH")
 
     def operation(self, method, path):
         templates = [path] if path in self._paths else self._paths

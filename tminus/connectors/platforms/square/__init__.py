@@ -1,0 +1,1 @@
+"""Square, through its Catalog, Inventory, Orders and Customers APIs."""
