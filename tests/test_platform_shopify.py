@@ -130,6 +130,13 @@ def test_a_failed_export_is_not_taken_for_an_empty_shop(standin, platform):
         by_sku(platform)
 
 
+def test_an_export_is_not_fetched_over_an_unencrypted_link(standin, platform):
+    done = {"status": "COMPLETED", "url": standin.url.replace("http:", "ftp:")}
+    once(standin, "bulkOperation(", (200, {"data": {"bulkOperation": done}}))
+    with pytest.raises(PlatformError, match="unencrypted"):
+        by_sku(platform)
+
+
 def test_an_export_waits_its_turn(standin, platform):
     standin.add_variant("MUG")
     busy = {"bulkOperation": None, "userErrors": [{"code": "LIMIT_REACHED", "message": "Too many."}]}

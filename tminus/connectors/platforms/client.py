@@ -70,7 +70,7 @@ class Client:
             base_url=address,
             # A slow WordPress host takes a minute or more over a batch of 100.
             timeout=httpx.Timeout(180, connect=10),
-            headers={"user-agent": "T-Minus"},
+            headers={"user-agent": "T-Minus", "cache-control": "no-cache"},
             trust_env=not is_loopback(address.host),
         )
 
