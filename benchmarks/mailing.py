@@ -51,9 +51,18 @@ with tempfile.TemporaryDirectory() as home:
         import_files(app, who, [listed])
         with app.db.write(who.store_id) as tx:
             audience = audiences.freeze(tx, "all")[0]
-        lines = [{"product_id": n, "sku": "S", "title": f"Product {n}", "why": "", "before": 9, "after": 7, "was": 9} for n in range(6)]
+        lines = [
+            {"product_id": n, "sku": "S", "title": f"Product {n}", "why": "", "before": 9, "after": 7, "was": 9}
+            for n in range(6)
+        ]
         dates = {"first_day": tx.today, "last_day": tx.today, "send_at": tx.now}
-        texts = {"event": "Sale", "subject": "Sale: 20% off", "message": "It has begun.", "purpose": "launch", "via": "smtp"}
+        texts = {
+            "event": "Sale",
+            "subject": "Sale: 20% off",
+            "message": "It has begun.",
+            "purpose": "launch",
+            "via": "smtp",
+        }
         rest = {"event_id": "", "claim": None, "code": None, "audience_sizes": {}, "expected_takings": 0}
         letter = letters.campaign(tx.store, Campaign(lines=lines, audience=audience, **dates, **texts, **rest))
 
@@ -78,7 +87,9 @@ with tempfile.TemporaryDirectory() as home:
             link = f"https://shop.example/unsubscribe/{name}"
             headers = {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
             context = Context({"name": name, "link": link})
-            message = EmailMultiAlternatives(letter.subject, text.render(context), "shop@example.com", [email], headers=headers)
+            message = EmailMultiAlternatives(
+                letter.subject, text.render(context), "shop@example.com", [email], headers=headers
+            )
             message.attach_alternative(html.render(context), "text/html")
             return message
 
@@ -93,7 +104,10 @@ with tempfile.TemporaryDirectory() as home:
 
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         ours()
-        print(f"Peak memory rose by {(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024:.0f} MB in sending")
-        mine, theirs, _ = side_by_side({"T-Minus": ours, "Django": peer, "floor: one prebuilt message": floor}, reset).values()
+        risen = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(f"Peak memory rose by {risen / 1024:.0f} MB in sending")
+        mine, theirs, _ = side_by_side(
+            {"T-Minus": ours, "Django": peer, "floor: one prebuilt message": floor}, reset
+        ).values()
         verdict("Times the speed of Django", theirs.seconds / mine.seconds, theirs.seconds >= 2 * mine.seconds, "2")
 sink.terminate()

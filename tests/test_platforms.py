@@ -34,7 +34,12 @@ def there(request, shared, monkeypatch):
 
 @pytest.fixture
 def reading(server, there, mailbox, tmp_path):
-    config = Config(home=server.config.home, database_url=server.db.address(), smtp_url=mailbox.url, public_url="https://tminus.example")
+    config = Config(
+        home=server.config.home,
+        database_url=server.db.address(),
+        smtp_url=mailbox.url,
+        public_url="https://tminus.example",
+    )
     with open_app(config, there.now) as app:
         shop = Shop(app, tmp_path, clock=there.now)
         connections.connect_platform(app, shop.who, there.name, there.values)
@@ -162,14 +167,18 @@ def test_a_file_cannot_change_a_connected_products_price_or_stock(here, there):
 def test_a_code_goes_to_the_platform_with_the_sale_and_away_with_it(here, there):
     approved(here)
     sales.set_code(here.app, here.who, here.event, "EXTRA", "10")
-    assert ("EXTRA" in there.codes) == ("Set up EXTRA there yourself" not in here.notices()) == (there.name != "square")
+    assert "EXTRA" not in there.codes and ("Set up EXTRA there yourself" in here.notices()) == (there.name == "square")
+    here.jump_to("2027-11-06T00:00")
+    assert ("EXTRA" in there.codes) == (there.name != "square")
     here.cancel_event()
     assert "EXTRA" not in there.codes
 
 
 def test_an_unsubscribe_is_passed_back_where_the_platform_has_the_field(here, there, mailbox):
     approved(here).jump_to("2027-11-06T09:00")
-    TestClient(create_web(here.app)).post(mailbox.to("ann@example.com")[0]["List-Unsubscribe"].strip("<>")).raise_for_status()
+    TestClient(create_web(here.app)).post(
+        mailbox.to("ann@example.com")[0]["List-Unsubscribe"].strip("<>")
+    ).raise_for_status()
     here.jump_to("2027-11-06T10:00")
     assert (there.consent("ann@example.com") == "refused") == (there.name == "shopify") and here.status().failing == []
 
@@ -178,7 +187,10 @@ def test_a_store_cannot_be_cut_off_from_its_platform_in_mid_sale(here):
     approved(here)
     with here.read() as tx:
         service = services.find(tx, "platform")
-    for cut_off in (lambda: connections.allow_writes(here.app, here.who, False), lambda: connections.disconnect(here.app, here.who, service.id)):
+    for cut_off in (
+        lambda: connections.allow_writes(here.app, here.who, False),
+        lambda: connections.disconnect(here.app, here.who, service.id),
+    ):
         with pytest.raises(Refusal, match="End it first"):
             cut_off()
 
@@ -193,5 +205,9 @@ def test_credentials_are_in_no_table_and_no_log(here, there, caplog):
     with here.read() as tx:
         readable = [name for name in tables if tx.value("SELECT has_table_privilege(%s, 'SELECT')", [name])]
         dump = str([tx.rows(f"SELECT * FROM {name}") for name in readable])
-    secrets = [there.values[each.name] for each in connections.PLATFORMS[there.name].credentials if each.secret and each.name in there.values]
+    secrets = [
+        there.values[each.name]
+        for each in connections.PLATFORMS[there.name].credentials
+        if each.secret and each.name in there.values
+    ]
     assert secrets and not any(secret in dump + caplog.text for secret in secrets)

@@ -19,7 +19,10 @@ from tminus.domain.refusal import Refusal
 
 
 def ready(shop, readers=0):
-    shop.load("email,name,accepts_marketing\nann@example.com,<i>Ann Lee,yes\n" + "".join(f"r{n}@example.com,,yes\n" for n in range(readers)))
+    shop.load(
+        "email,name,accepts_marketing\nann@example.com,<i>Ann Lee,yes\n"
+        + "".join(f"r{n}@example.com,,yes\n" for n in range(readers))
+    )
     shop.add_event()
     shop.approve_until("2027-11-26T08:00")
     return shop
@@ -36,7 +39,10 @@ def test_each_reader_is_greeted_by_name_over_several_connections(live, mailbox):
     live.advance_to("2027-11-26T09:00")
     assert tally(live) == {"sent": 203} and len(set(mailbox.subscribers())) == 203 and len(peers) == 4
     ann, bob = (mailbox.to(f"{name}@example.com")[0] for name in ("ann", "bob"))
-    assert "Hello &lt;i&gt;Ann," in ann.get_body(["html"]).get_content() and "Hello," in bob.get_body(["plain"]).get_content()
+    assert (
+        "Hello &lt;i&gt;Ann," in ann.get_body(["html"]).get_content()
+        and "Hello," in bob.get_body(["plain"]).get_content()
+    )
 
 
 def test_mail_never_goes_faster_than_the_rate_limit(live, mailbox):
@@ -51,7 +57,9 @@ def test_the_stop_button_ends_a_campaign_in_mid_send_and_everyone_is_accounted_f
     ready(live, 997).set(mail_per_second=50)
     with ThreadPoolExecutor(1) as pool:
         sending = pool.submit(live.advance_to, "2027-11-26T09:00")
-        going = eventually(lambda: [each for each in live.chain().messages if each.kind == "campaign" and each.tally.get("sent")])
+        going = eventually(
+            lambda: [each for each in live.chain().messages if each.kind == "campaign" and each.tally.get("sent")]
+        )
         sales.stop_sending(live.app, live.who, going[0].id)
         sending.result()
     counted = tally(live)
@@ -98,7 +106,9 @@ def test_a_second_campaign_within_sixteen_hours_skips_those_who_got_the_first_an
     assert "skips the 3 who had another campaign within 16 hours" in shop.audit("verified")[-1].text
 
 
-@pytest.mark.parametrize("url", ["http://shop.example", "https://localhost:8714", "https://192.168.1.4", "https://till.local"])
+@pytest.mark.parametrize(
+    "url", ["http://shop.example", "https://localhost:8714", "https://192.168.1.4", "https://till.local"]
+)
 def test_a_campaign_is_refused_while_its_unsubscribe_address_is_not_public(live, url):
     live.set(public_url=url)
     live.add_event()
@@ -112,7 +122,9 @@ def test_the_audience_and_the_html_can_be_taken_to_another_service_instead(live,
     live.load("sku,title\nRUG,{{ 7*7 }} *|X|*\n")
     ready(live).load("email,accepts_marketing\nbob@example.com,no\n")
     live.advance_to("2027-11-27")
-    *_, people, html = (documents.read_artifact(live.app, live.id, each.id)[1].decode() for each in live.chain().steps[2].artifacts)
+    *_, people, html = (
+        documents.read_artifact(live.app, live.id, each.id)[1].decode() for each in live.chain().steps[2].artifacts
+    )
     assert "ann@example.com" in people and "bob@" not in people and mailbox.subscribers() == []
     assert tag in html and "{{" not in html and "*|X" not in html and f"from {service.title()} now" in live.notices()
 
@@ -129,7 +141,9 @@ def test_a_password_goes_only_over_verified_tls_and_is_stored_encrypted(live, mo
         assert "CERTIFICATE_VERIFY_FAILED" in check(live.app, live.id, "mail").failed
         authority.cert_pem.write_to_path(tmp_path / "ca.pem")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-        assert check(live.app, live.id, "mail", send_mail=True).failed is None and len(strict.to("me@shop.example")) == 1
+        assert (
+            check(live.app, live.id, "mail", send_mail=True).failed is None and len(strict.to("me@shop.example")) == 1
+        )
     with live.read() as tx:
         assert b"word" not in tx.value("SELECT sealed FROM services") and "word" not in live.export_text("audit")
 
@@ -137,7 +151,9 @@ def test_a_password_goes_only_over_verified_tls_and_is_stored_encrypted(live, mo
 def test_mailpit_gets_one_mail_for_each_reader_though_it_puts_some_off(live):
     smtp, web = free_port(), f"127.0.0.1:{free_port()}"
     options = ("--disable-version-check", "--smtp-disable-rdns", "--enable-chaos", "--max", "0")
-    with running("mailpit", "mailpit", "--smtp", f"127.0.0.1:{smtp}", "--listen", web, *options, ready=f"http://{web}/readyz"):
+    with running(
+        "mailpit", "mailpit", "--smtp", f"127.0.0.1:{smtp}", "--listen", web, *options, ready=f"http://{web}/readyz"
+    ):
         api = httpx.Client(base_url=f"http://{web}/api/v1", trust_env=False)
         ready(live, 297)
         connections.connect_mail(live.app, live.who, "127.0.0.1", str(smtp), "", "")

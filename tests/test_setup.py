@@ -33,7 +33,10 @@ def feed(tmp_path):
 
 def test_products_are_moved_to_their_real_supplier_in_bulk(shop):
     terms.edit_products(shop.app, shop.who, Search(text="gifts"), {"supplier": "Wholesaler", "pack_size": "24"})
-    assert [(row["sku"], row["pack_size"]) for row in shop.export("products", supplier="Wholesaler")] == [("MUG", "24"), ("TEA", "24")]
+    assert [(row["sku"], row["pack_size"]) for row in shop.export("products", supplier="Wholesaler")] == [
+        ("MUG", "24"),
+        ("TEA", "24"),
+    ]
     assert "Wholesaler" in " ".join(check(shop.app, shop.id, "suppliers").missing)
     terms.edit_suppliers(shop.app, shop.who, "whole", {"email": "w@example.org", "lead_time_days": "30"})
     assert check(shop.app, shop.id, "suppliers").missing == []
@@ -41,7 +44,11 @@ def test_products_are_moved_to_their_real_supplier_in_bulk(shop):
 
 @pytest.mark.parametrize(
     ("typed", "message"),
-    [({"lead_time_days": "soon"}, 'Weaver: lead_time_days cannot be "soon"'), ({"currency": "EUR"}, "needs an exchange_rate"), ({"name_key": "x"}, "cannot be edited")],
+    [
+        ({"lead_time_days": "soon"}, 'Weaver: lead_time_days cannot be "soon"'),
+        ({"currency": "EUR"}, "needs an exchange_rate"),
+        ({"name_key": "x"}, "cannot be edited"),
+    ],
 )
 def test_a_bad_cell_is_named_and_no_row_is_saved(shop, typed, message):
     with shop.read() as tx:
@@ -61,7 +68,9 @@ def test_a_subscribed_calendar_is_read_again_and_a_moved_event_is_announced_but_
     assert on_calendar(live)[1].last_day == day("2027-11-29") and len(live.audit("calendar")) == 1
     file.unlink()
     live.advance_to("2027-11-06T18:00")
-    assert "404" in live.status().failing[0].cause and "private-token" not in str(live.status()) + live.export_text("audit")
+    assert "404" in live.status().failing[0].cause and "private-token" not in str(live.status()) + live.export_text(
+        "audit"
+    )
 
 
 def test_a_calendar_address_that_gives_no_calendar_is_not_kept(live, feed):

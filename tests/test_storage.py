@@ -19,10 +19,27 @@ KEYS = {"AWS_ACCESS_KEY_ID": "tminus", "AWS_SECRET_ACCESS_KEY": "only-for-tests"
 
 def seaweed(folder, s3_port):
     ports = {name: free_port() for name in ("master", "volume", "filer")} | {"s3": s3_port}
-    arguments = [f"-{name}.port={port}" for name, port in ports.items()] + [f"-{name}.port.grpc={free_port()}" for name in ports]
-    local = ("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-s3.port.iceberg=0")
+    arguments = [f"-{name}.port={port}" for name, port in ports.items()] + [
+        f"-{name}.port.grpc={free_port()}" for name in ports
+    ]
+    local = (
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+        "-master.volumeSizeLimitMB=64",
+        "-s3.port.iceberg=0",
+    )
     return ports["filer"], running(
-        "seaweedfs", "weed", "server", f"-dir={folder}", "-s3", *local, *arguments, ready=f"http://127.0.0.1:{s3_port}", env=os.environ | KEYS, cwd=folder
+        "seaweedfs",
+        "weed",
+        "server",
+        f"-dir={folder}",
+        "-s3",
+        *local,
+        *arguments,
+        ready=f"http://127.0.0.1:{s3_port}",
+        env=os.environ | KEYS,
+        cwd=folder,
     )
 
 
@@ -49,6 +66,8 @@ def test_artifacts_wait_out_a_dead_store_and_then_go_to_it(in_s3, tmp_path):
         httpx.post(f"http://127.0.0.1:{filer}/buckets/shop/", trust_env=False).raise_for_status()
         eventually(lambda: check(shop.app, shop.id, "store").failed is None)
         assert [stores.retry(shop.app, shop.who, each.id) for each in shop.status().failing] == [None, None]
-        assert httpx.get(f"http://127.0.0.1:{filer}/buckets/shop/tminus/{table.key}", trust_env=False).content == content
+        assert (
+            httpx.get(f"http://127.0.0.1:{filer}/buckets/shop/tminus/{table.key}", trust_env=False).content == content
+        )
         assert documents.read_artifact(shop.app, shop.id, table.id)[1] == content
     assert not (tmp_path / "home" / "artifacts").exists()

@@ -18,7 +18,8 @@ HEADER = (
 
 
 def export(small="20.00", compare_at=""):
-    return f"{HEADER}mug,Mug,,Size,Small,MUG-S,shopify,90,{small},{compare_at},active\nmug,,,,Large,MUG-L,shopify,0,30.00,,\n"
+    first = f"mug,Mug,,Size,Small,MUG-S,shopify,90,{small},{compare_at},active"
+    return f"{HEADER}{first}\nmug,,,,Large,MUG-L,shopify,0,30.00,,\n"
 
 
 def prices(text):
@@ -44,7 +45,10 @@ def by_file(live, tmp_path):
 
 
 def test_the_files_for_the_start_and_the_end_are_ready_at_approval_with_every_variant(by_file):
-    files = {each.name: documents.read_artifact(by_file.app, by_file.id, each.id)[1].decode() for each in by_file.chain().steps[1].artifacts}
+    files = {
+        each.name: documents.read_artifact(by_file.app, by_file.id, each.id)[1].decode()
+        for each in by_file.chain().steps[1].artifacts
+    }
     assert prices(files["prices-for-the-start.csv"]) == {"MUG-S": "16.00", "MUG-L": "30.00"}
     assert prices(files["prices-for-the-end.csv"]) == {"MUG-S": "20.00", "MUG-L": "30.00"}
 
@@ -75,7 +79,11 @@ def test_our_sale_price_in_an_export_never_becomes_the_regular_price(by_file, co
     by_file.advance_to(imported_on)
     by_file.load(export("16.00", "20.00"))
     by_file.advance_to("2027-12-02")
-    assert (by_file.price("MUG-S"), by_file.product("MUG-S")["compare_at_price"], due(by_file)["MUG-S"]) == ("20.00", "", "20.00")
+    assert (by_file.price("MUG-S"), by_file.product("MUG-S")["compare_at_price"], due(by_file)["MUG-S"]) == (
+        "20.00",
+        "",
+        "20.00",
+    )
 
 
 def test_an_export_from_before_the_upload_leaves_the_sale_on_and_a_price_of_their_own_ends_it(by_file, mailbox):

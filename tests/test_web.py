@@ -2,8 +2,8 @@ import re
 
 import pytest
 from fastapi.routing import iter_route_contexts
-from jsonschema import Draft202012Validator
 from fastapi.testclient import TestClient
+from jsonschema import Draft202012Validator
 
 from tminus.db import credentials
 from tminus.web.server import create_web

@@ -93,7 +93,10 @@ def _limits(tx: Tx) -> tuple[str, list[str]]:
 def _mail(tx: Tx) -> tuple[str, list[str]]:
     if tx.store.rehearsal:
         return "A rehearsal's mail is captured, and never sent.", []
-    return f"Mail comes from {tx.store.settings.mail_from}." if tx.store.settings.mail_from else "No mail can go out yet.", mail_gaps(tx)
+    return (
+        f"Mail comes from {tx.store.settings.mail_from}." if tx.store.settings.mail_from else "No mail can go out yet.",
+        mail_gaps(tx),
+    )
 
 
 def _model(tx: Tx) -> tuple[str, list[str]]:

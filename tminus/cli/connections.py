@@ -166,9 +166,7 @@ def doctor(context: typer.Context) -> None:
         results = [check(own.app, own.store_id, part) for part in get_args(Part)]
     for each in results:
         state = "FAILED" if each.failed else "to do" if each.missing else "ok"
-        lines.append(
-            f"{state:<6} {each.part}: {each.failed or each.found}"
-        )
+        lines.append(f"{state:<6} {each.part}: {each.failed or each.found}")
         lines += [f"         - {text}" for text in each.missing]
     own.show(results, *lines)
     if any(each.failed for each in results):

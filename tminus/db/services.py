@@ -85,6 +85,12 @@ def rest(tx: Tx, service: Service, until: datetime | None) -> None:
     )
 
 
+def owes_code(tx: Tx, code: str) -> bool:
+    """Whether the platform is about to get this discount code, and does not have it yet."""
+    platform = find(tx, "platform")
+    return platform is not None and platform.state.get("codes", {}).get(code) == ""
+
+
 def has_model(tx: Tx) -> bool:
     return bool(tx.config.model or find(tx, "model"))
 

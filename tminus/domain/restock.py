@@ -117,7 +117,11 @@ def plan_orders(
         orders.append(
             order.model_copy(update={"lines": lines, "wishes": request.wishes, "draft_number": request.draft_number})
         )
-    charts, drafts, nobodys = Charts(outlook), [], [line.sku or line.title for line in without_supplier(outlook, request)]
+    charts, drafts, nobodys = (
+        Charts(outlook),
+        [],
+        [line.sku or line.title for line in without_supplier(outlook, request)],
+    )
     for supplier, (order, cuts) in zip(request.suppliers, fit_to_limits(orders, store, committed), strict=True):
         order = order.with_lines(sorted(order.lines, key=lambda line: -line.total))
         evidence = _explain(outlook, supplier, order, cuts, event)

@@ -5,10 +5,8 @@ from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain.campaign import Purpose, in_the_models_words
 from tminus.domain.pricing import sale_terms
-from tminus.domain.proposal import Line
 from tminus.domain.questions import Reading, copy_question
 from tminus.domain.refusal import Refusal
-from tminus.domain.restock import products_for
 from tminus.domain.timetable import LEAST_TIME_TO_DECIDE, Round, Step, Timetable
 from tminus.domain.wishes import Wishes
 from tminus.graphs.nodes import Plan, answer_to, ask_model

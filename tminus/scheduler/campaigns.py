@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tminus.db import audit, campaigns, events, mail, mirrors, proposals
+from tminus.db import audit, campaigns, events, mail, mirrors, proposals, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain import words
@@ -23,7 +23,7 @@ def release(tx: Tx, campaign_id: int) -> None:
     change, grace = tool.change(tx, proposal), tx.store.settings.mail_grace_hours
     if tx.now >= event.ends_at(tx.store):
         faults = ["the event is over"]
-    elif mirrors.owes_prices(tx, event.id):
+    elif mirrors.owes_prices(tx, event.id) or (change.code and services.owes_code(tx, change.code.code)):
         # Woken as soon as the platform has them, or the merchant confirms the upload.
         campaigns.postpone(tx, campaign, min(tx.now + timedelta(hours=1), event.ends_at(tx.store)))
         return

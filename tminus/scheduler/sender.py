@@ -1,7 +1,7 @@
 """One pass over a message's queued mails, on several connections at once and within the rate limit."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from email.headerregistry import Address

@@ -59,7 +59,7 @@ class SetDiscountCode(WriteTool[CodeChange]):
         if change.code is None:
             return "Removed the discount code."
         where = (
-            "It goes to your platform with the approved prices."
+            "It goes to your platform when the sale starts."
             if services.find(tx, "platform")
             else "Set it up in your till or shop too."
         )

@@ -121,6 +121,8 @@ class Platform(Protocol):
     credentials: ClassVar[Sequence[Credential]]
     has_compare_at: ClassVar[bool]
     """Without one, labels are read with none, and only their price is compared and written."""
+    most_code_variants: ClassVar[int | None]
+    """How many variants a discount code may name: 0 if there are no codes, and `None` if there is no limit."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
         """Refuses values that cannot be right, without contacting the platform."""

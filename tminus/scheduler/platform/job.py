@@ -11,6 +11,7 @@ from tminus.domain import words
 from tminus.domain.letter import is_public
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.platform import pull, push
+from tminus.scheduler.platform.codes import push_codes
 from tminus.scheduler.platform.link import Link, open_platform
 
 
@@ -44,7 +45,7 @@ def keep_in_step(begin: Callable[[], AbstractContextManager[Tx]], service: Servi
             pulled_at = tx.now
         if link.may_write:
             push.push_opt_outs(link)
-            push.push_codes(link)
+            push_codes(link)
             _subscribe(link)
     if not_restored:
         raise Refusal(

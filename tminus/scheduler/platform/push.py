@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 
-from tminus.connectors.platforms.platform import DiscountCode, Write, Written
-from tminus.db import audiences, audit, campaigns, events, mirrors, product_history, sales, services, sync
+from tminus.connectors.platforms.platform import Write, Written
+from tminus.db import audiences, audit, campaigns, mirrors, product_history, sales, services, sync
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.mirrors import OwedPrice
@@ -75,7 +75,7 @@ def push_stock(link: Link) -> None:
             return
         writes = [Write(each.variant_id, each.there, each.due) for each in owed.values()]
         # The same writes get the same key only until one of them is heard of again.
-        key = _digest(tx.store.id, link.service.state.get("stock_round"), writes)
+        key = digest(tx.store.id, link.service.state.get("stock_round"), writes)
         results = list(link.platform.write_stock(writes, key))
         with link.writing() as tx:
             accounted, lost = {}, []
@@ -98,36 +98,6 @@ def push_stock(link: Link) -> None:
                 notify(tx, "refused", text, About(), subject="check some stock counts")
 
 
-def push_codes(link: Link) -> None:
-    with link.begin() as tx:
-        wanted = {
-            code.code: DiscountCode(
-                code.code, code.percent, event.starts_at(tx.store), event.ends_at(tx.store), variants
-            )
-            for event in events.planned(tx, tx.today)
-            if (code := sales.code_of(tx, event.id)) and (variants := sync.variants_on_sale(tx, event.id))
-        }
-    there: dict[str, str] = link.service.state.setdefault("codes", {})
-    for name in sorted({*there, *wanted}):
-        if name not in wanted:
-            link.platform.remove_code(name)
-            del there[name]
-        elif there.get(name) != _digest(wanted[name]):
-            with link.begin() as tx:
-                # Noted first, so that a code whose answer was lost is still removed when its time comes.
-                services.note(tx, link.service, codes=there | {name: ""})
-            is_set = link.platform.set_code(wanted[name])
-            with link.begin() as tx:
-                if not is_set and name not in there:
-                    text = f"{link.service.name} takes no discount codes from us. Set up {name} there yourself."
-                    notify(tx, "refused", text, About(), subject=f"set up the code {name}")
-            there[name] = _digest(wanted[name])
-        else:
-            continue
-        with link.begin() as tx:
-            services.note(tx, link.service, codes=there)
-
-
 def push_opt_outs(link: Link) -> None:
     while True:
         with link.begin() as tx:
@@ -140,5 +110,5 @@ def push_opt_outs(link: Link) -> None:
                 audiences.told_platform(tx, address)
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

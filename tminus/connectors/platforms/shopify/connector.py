@@ -58,6 +58,7 @@ WITHOUT_SCOPE = {
 class Shopify:
     title: ClassVar[str] = "Shopify"
     has_compare_at: ClassVar[bool] = True
+    most_code_variants: ClassVar[int | None] = discounts.MOST_VARIANTS
     credentials: ClassVar[Sequence[Credential]] = (
         Credential("shop", "Shop address (example.myshopify.com)", secret=False),
         Credential("client_id", "Client ID", secret=False, required=False),

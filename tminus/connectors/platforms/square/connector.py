@@ -34,6 +34,7 @@ NOTES = (
 class Square:
     title: ClassVar[str] = "Square"
     has_compare_at: ClassVar[bool] = False
+    most_code_variants: ClassVar[int | None] = 0
     credentials: ClassVar[Sequence[Credential]] = (
         Credential("access_token", "Access token"),
         Credential("location", "Location, if not the main one", secret=False, required=False),

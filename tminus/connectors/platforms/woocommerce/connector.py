@@ -33,6 +33,7 @@ NOTES = (
 class WooCommerce:
     title: ClassVar[str] = "WooCommerce"
     has_compare_at: ClassVar[bool] = True
+    most_code_variants: ClassVar[int | None] = None
     credentials: ClassVar[Sequence[Credential]] = (
         Credential("address", "Shop address (https://example.com)", secret=False),
         Credential("consumer_key", "Consumer key"),
