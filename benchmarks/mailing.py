@@ -50,7 +50,7 @@ with tempfile.TemporaryDirectory() as home:
         listed.write_text("email,name,accepts_marketing\n" + "".join(f"{email},{name},yes\n" for email, name in people))
         import_files(app, who, [listed])
         with app.db.write(who.store_id) as tx:
-            audience = audiences.freeze(tx, "all")[0]
+            audience = audiences.freeze(tx, "all", "", "launch")[0]
         lines = [
             {"product_id": n, "sku": "S", "title": f"Product {n}", "why": "", "before": 9, "after": 7, "was": 9}
             for n in range(6)
@@ -73,7 +73,7 @@ with tempfile.TemporaryDirectory() as home:
         def ours() -> None:
             with app.db.write(who.store_id) as tx:
                 message_id = mail.write(tx, "campaign", letter)
-                mail.address_to_audience(tx, message_id, audience.id)
+                mail.address_to_audience(tx, message_id, audience.id, "", "launch")
             send_due(app, who.store_id)
             with app.db.read(who.store_id) as tx:
                 assert mail.get(tx, message_id).tally == {"sent": READERS}

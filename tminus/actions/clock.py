@@ -6,7 +6,7 @@ from typing import Literal
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import App
-from tminus.db import due, rehearsal, stores
+from tminus.db import due, history, rehearsal, stores
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.domain.refusal import Conflict, Refusal
@@ -51,7 +51,8 @@ def advance_clock(app: App, who: Visitor, to: str, stop: bool = True) -> Advance
                 # What is a worker's job need not hold the clock up.
                 times = [at for table, at in due.times(tx).items() if table not in ("artifacts", "services")]
                 then = max(tx.now, min([target, *times]))
-                if tx.store.day_of(then) > tx.today:
+                # A month's total did not sell on its first day. Planners spread it, from the count as it stands.
+                if tx.store.day_of(then) > tx.today and history.is_daily(tx):
                     rehearsal.play_sales(tx, tx.store.day_of(then))
                 stores.set_clock(tx, then)
 

@@ -68,9 +68,8 @@ def send_test(app: App, who: Visitor, proposal_id: str) -> str:
 
 def stop_sending(app: App, who: Visitor, message_id: int) -> Decided:
     def fill_in(tx: Tx) -> tuple[Stop, str]:
-        for campaign in campaigns.of_event(tx, mail.get(tx, message_id).event_id or ""):
-            if campaign.message_id == message_id:
-                return Stop(campaign_id=campaign.id), campaign.event_id
+        if campaign := campaigns.of_message(tx, mail.get(tx, message_id).id):
+            return Stop(campaign_id=campaign.id), campaign.event_id
         raise Conflict("That message is not a campaign that is going out.")
 
     return submit(app, who, StopCampaign(), fill_in)

@@ -3,10 +3,11 @@
 from datetime import timedelta
 
 from tminus.db.database import Tx
+from tminus.db.mail import HAD_IT
 from tminus.domain.audience import RECENT_DAYS, TAG
 from tminus.domain.campaign import Audience
 
-_SUBSCRIBERS = """
+_SUBSCRIBERS = f"""
     WITH bought AS (
         SELECT lower(customer) AS customer, max(day) AS last_day FROM (
             SELECT customer, max(day) AS day FROM order_lines
@@ -16,11 +17,12 @@ _SUBSCRIBERS = """
     subscribers AS (
         SELECT c.id, greatest(by_id.last_day, by_email.last_day) AS last_day FROM customers c
         LEFT JOIN bought by_id ON by_id.customer = lower(c.external_id)
-        LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given' AND suppressed IS NULL)"""
+        LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given' AND suppressed IS NULL
+          AND email NOT IN ({HAD_IT}))"""
 _MEMBERS = {"all": "true", "recent": "last_day >= %(since)s", "lapsed": "last_day < %(since)s"}
 
 
-def freeze(tx: Tx, name: str) -> tuple[Audience, dict[str, int]]:
+def freeze(tx: Tx, name: str, event_id: str, purpose: str) -> tuple[Audience, dict[str, int]]:
     """Keeps today's members, so that an approval is of these people and no others. Also counts the other audiences."""
     tag = name.removeprefix(TAG) if name.startswith(TAG) else None
     counts = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in _MEMBERS.values())
@@ -31,7 +33,13 @@ def freeze(tx: Tx, name: str) -> tuple[Audience, dict[str, int]]:
                 WHERE {_MEMBERS.get(name, "last_day IS NOT NULL")}
                 RETURNING id, cardinality(customer_ids) AS size)
             SELECT (SELECT id FROM frozen), (SELECT size FROM frozen), {counts} FROM subscribers""",
-        {"today": tx.today, "since": tx.today - timedelta(RECENT_DAYS), "tag": tag},
+        {
+            "today": tx.today,
+            "since": tx.today - timedelta(RECENT_DAYS),
+            "tag": tag,
+            "event": event_id,
+            "purpose": purpose,
+        },
     )[0]
     return Audience(id=audience_id, name=name, size=size), {} if tag else dict(zip(_MEMBERS, sizes, strict=True))
 

@@ -58,3 +58,12 @@ def postpone(tx: Tx, campaign: ApprovedCampaign, until: datetime) -> None:
 
 def wake_postponed(tx: Tx) -> None:
     tx.run("UPDATE campaigns SET due_at = %(now)s WHERE status = 'scheduled' AND send_at <= %(now)s", {"now": tx.now})
+
+
+def of_message(tx: Tx, message_id: int) -> ApprovedCampaign | None:
+    return tx.first(ApprovedCampaign, f"{_CAMPAIGNS} WHERE message_id = %s AND status = 'released'", [message_id])
+
+
+def cut_short(tx: Tx, campaign: ApprovedCampaign) -> None:
+    """The rest of its audience may then be drafted for again."""
+    tx.run("UPDATE campaigns SET status = 'held' WHERE id = %s", [campaign.id])

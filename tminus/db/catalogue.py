@@ -10,12 +10,12 @@ _PRODUCTS = """
            CASE WHEN m.product_id IS NOT NULL AND p.compare_at_price IS NOT DISTINCT FROM m.written_compare_at
                 THEN m.regular_compare_at ELSE p.compare_at_price END,
            p.price,
-           CASE WHEN s.currency <> %(currency)s AND p.supplier_cost IS NOT NULL
-                THEN greatest(round(p.supplier_cost * s.exchange_rate, 4), 0.0001)
-                ELSE coalesce(p.cost, p.supplier_cost) END,
+           coalesce(c.cost, (SELECT sum(quantity * part.cost)
+                             FROM bundle_parts JOIN product_costs part ON part.id = product_id
+                             WHERE bundle_id = p.id HAVING count(part.cost) = count(*))),
            p.on_hand, p.counted_on, p.supplier_id, p.supplier_sku, p.supplier_cost, p.pack_size, p.min_order_qty,
            p.tags, p.status, p.type, p.added_on
-    FROM products p LEFT JOIN markdowns m ON m.product_id = p.id LEFT JOIN suppliers s ON s.id = p.supplier_id"""
+    FROM products p JOIN product_costs c USING (id) LEFT JOIN markdowns m ON m.product_id = p.id"""
 _SUPPLIERS = """SELECT id, name, email, lead_time_days, min_order_value,
                        currency, exchange_rate, freight, free_freight_over
                 FROM suppliers s"""
@@ -23,7 +23,7 @@ _SUPPLIERS = """SELECT id, name, email, lead_time_days, min_order_value,
 
 def _products(tx: Tx, where: str, **values: object) -> list[Product]:
     sql = f"{_PRODUCTS} WHERE {where} ORDER BY p.id"
-    return [Product(*row) for row in tx.rows(sql, {"currency": tx.store.currency_code, **values})]
+    return [Product(*row) for row in tx.rows(sql, values)]
 
 
 def products(tx: Tx) -> list[Product]:

@@ -16,6 +16,7 @@ _COPIED = {
     "products": "true",
     "bundle_parts": "true",
     "other_stock": "true",
+    "stock_movements": "true",
     "product_history": "true",
     "order_lines": "true",
     "sales_spans": "true",

@@ -69,6 +69,9 @@ def fail(tx: Tx, table: Fallible, row_id: object, cause: str) -> Failing:
     if table in ("sales", "services"):
         # Sales must end, here and on the platform, so these never give up and never wait long.
         retry_at = tx.now + BACK_OFF[min(failures, 2) - 1]
+    if table == "messages" and retry_at is None:
+        # A stuck campaign is settled when its event ends, so that everyone in it is accounted for.
+        retry_at = tx.value("SELECT useless_after FROM messages WHERE id = %s AND useless_after > %s", [row_id, tx.now])
     return tx.all(
         Failing,
         f"UPDATE {table} SET failures = %s, last_error = %s, due_at = %s WHERE id = %s RETURNING {_failing(table)}",
@@ -79,7 +82,7 @@ def fail(tx: Tx, table: Fallible, row_id: object, cause: str) -> Failing:
 def _failing(table: Fallible) -> str:
     event = "NULL" if table == "services" else "event_id"
     return f"""'{table}:' || id AS id, {_NAMES[table]} AS what, {event} AS event_id, last_error AS cause, failures,
-               due_at AS retry_at"""
+               CASE WHEN failures <= {len(BACK_OFF)} OR {table != "messages"} THEN due_at END AS retry_at"""
 
 
 def failing(tx: Tx) -> list[Failing]:

@@ -46,14 +46,22 @@ def load(tx: Tx, products: Sequence[Product]) -> History:
     return replace(history, units=units, price=paid if sold.any() else None, events=_past_sales(tx, ids))
 
 
-def _empty(tx: Tx, products: Sequence[Product]) -> History:
-    """With a column for each whole day, week or month that has passed."""
-    last = last_day(tx) or tx.today
-    days = tx.column(
+def is_daily(tx: Tx) -> bool:
+    return period_of(_days_with_sales(tx)) == "day"
+
+
+def _days_with_sales(tx: Tx) -> list[date]:
+    last = last_day(tx) or tx.today - timedelta(1)
+    return tx.column(
         """SELECT day::date FROM generate_series(%s::date, %s::date, '1 day') day
            WHERE (SELECT true FROM order_lines l WHERE l.day = day.day::date LIMIT 1)""",
-        [last - timedelta(HISTORY_DAYS), min(last, tx.today - timedelta(1))],
+        [last - timedelta(HISTORY_DAYS), last],
     )
+
+
+def _empty(tx: Tx, products: Sequence[Product]) -> History:
+    """With a column for each whole day, week or month that has passed."""
+    last, days = last_day(tx) or tx.today, _days_with_sales(tx)
     period, first = period_of(days), days[0] if days else tx.today
     if period == "week":
         first -= timedelta((first - days[len(days) // 2]).days % 7)

@@ -29,6 +29,9 @@ class Mail:
     detail: str | None
 
 
+HAD_IT = """SELECT address FROM mails WHERE status IN ('sent', 'sending', 'unknown') AND message_id = ANY(ARRAY(
+                SELECT message_id FROM campaigns WHERE event_id = %(event)s AND purpose = %(purpose)s))"""
+"""Those whom an earlier version of this mail reached before it was stopped."""
 _MESSAGES = "SELECT id, kind, event_id, proposal_id, subject, created_at, useless_after, tally FROM messages"
 
 
@@ -59,21 +62,27 @@ def address_to(tx: Tx, message_id: int, address: str) -> None:
     _addressed(tx, message_id)
 
 
-def address_to_audience(tx: Tx, message_id: int, audience_id: int) -> int:
+def address_to_audience(tx: Tx, message_id: int, audience_id: int, event_id: str, purpose: str) -> int:
     """Returns how many are skipped for having had another campaign lately."""
     gap = tx.store.settings.mail_gap_hours
     tx.run(
-        """INSERT INTO mails (message_id, address, customer_id, status, detail)
+        f"""INSERT INTO mails (message_id, address, customer_id, status, detail)
            SELECT %(message)s, email, c.id, CASE WHEN lately.address IS NULL THEN 'queued' ELSE 'skipped' END,
                   CASE WHEN lately.address IS NOT NULL THEN %(why)s END
            FROM (SELECT unnest(customer_ids) AS id FROM audiences WHERE id = %(audience)s) members
            JOIN customers c USING (id) LEFT JOIN (
                SELECT DISTINCT address FROM mails WHERE status NOT IN ('skipped', 'refused') AND message_id = ANY(ARRAY(
-                   SELECT id FROM messages WHERE kind = 'campaign' AND (active_at > %(since)s OR due_at IS NOT NULL)))
+                   SELECT id FROM messages WHERE kind = 'campaign'
+                   AND NOT (tally ? 'queued' AND useless_after <= %(now)s)
+                   AND (active_at > %(since)s OR due_at IS NOT NULL)))
+               UNION {HAD_IT}
            ) lately ON lately.address = email ORDER BY email""",
         {
             "message": message_id,
             "audience": audience_id,
+            "event": event_id,
+            "now": tx.now,
+            "purpose": purpose,
             "since": tx.now - timedelta(hours=gap),
             "why": f"Had another campaign within {gap} hours",
         },
@@ -124,10 +133,10 @@ def next_due(tx: Tx) -> Message | None:
     return tx.first(Message, f"{_MESSAGES} WHERE due_at <= %s ORDER BY kind = 'campaign', id LIMIT 1", [tx.now])
 
 
-def stop(tx: Tx, message_id: int) -> None:
-    """What has not gone out by now never will."""
+def stop(tx: Tx, message_id: int) -> bool:
+    """What has not gone out by now never will. False if all of it has."""
     sql = "UPDATE messages SET useless_after = %(now)s, due_at = %(now)s WHERE id = %(id)s AND tally ? 'queued'"
-    tx.run(sql, {"now": tx.now, "id": message_id})
+    return bool(tx.run(sql, {"now": tx.now, "id": message_id}))
 
 
 def recount(tx: Tx, message_id: int) -> dict[str, int]:

@@ -5,10 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tminus.db.database import Tx
+from tminus.db.orders import OPEN
 from tminus.domain.reconcile import Label
 
 _PRICE_DIFFERS = "(p.price, p.compare_at_price) IS DISTINCT FROM (m.price, m.compare_at)"
-_BOTH = "mirrors m JOIN products p ON p.id = m.product_id"
+_BOTH = "mirrors m JOIN products p ON p.id = m.product_id AND NOT m.gone"
+# A file can be any age, and a start file can be uploaded at any time after its approval.
+_FROM_A_SALE = """(%(by_file)s AND EXISTS (
+    SELECT FROM sale_prices l JOIN sales s ON s.id = l.sale_id
+    WHERE l.product_id = p.id AND l.state <> 'own_price' AND s.ends_at > %(now)s::timestamptz - interval '30 days'
+      AND (seen.price = l.after OR (seen.price = l.before AND s.status = 'running'))))"""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ def owed_stock(tx: Tx) -> list[OwedStock]:
 def owes_prices(tx: Tx, event_id: str) -> bool:
     """Whether any of this event's sale prices has yet to reach the platform."""
     sql = f"""SELECT true FROM {_BOTH} JOIN sale_prices l ON l.product_id = p.id JOIN sales s ON s.id = sale_id
-              WHERE event_id = %s AND s.status = 'running' AND p.price IS DISTINCT FROM m.price LIMIT 1"""
+              WHERE event_id = %s AND s.status = 'running' AND l.state = 'on'
+                AND p.price IS DISTINCT FROM m.price LIMIT 1"""
     return bool(tx.value(sql, [event_id]))
 
 
@@ -72,7 +79,9 @@ def stock_on_its_way(tx: Tx, product_ids: Collection[int]) -> None:
     tx.run("UPDATE mirrors SET stock_sent = true WHERE product_id = ANY(%s::bigint[])", [list(product_ids)])
 
 
-def absorb_prices(tx: Tx, theirs: Mapping[int, Label], settled: bool, has_compare_at: bool = True) -> list[int]:
+def absorb_prices(
+    tx: Tx, theirs: Mapping[int, Label], settled: bool, has_compare_at: bool = True, by_file: bool = False
+) -> list[int]:
     """Takes in what the platform shows. Returns the products whose price the merchant changed there, which wins.
 
     `settled` says that nothing which we sent can still arrive.
@@ -83,12 +92,15 @@ def absorb_prices(tx: Tx, theirs: Mapping[int, Label], settled: bool, has_compar
         "compare_ats": [label.compare_at for label in theirs.values()],
         "settled": settled,
         "both": has_compare_at,
+        "by_file": by_file,
+        "now": tx.now,
     }
     seen = (
         "unnest(%(ids)s::bigint[], %(prices)s::numeric[], %(compare_ats)s::numeric[]) AS seen (id, price, compare_at)"
     )
-    own_price = "array_position(sent_prices || m.price || p.price, seen.price) IS NULL"
-    own_compare_at = "%(both)s AND array_position(sent_compare_ats || m.compare_at, seen.compare_at) IS NULL"
+    own_price = f"array_position(sent_prices || m.price || p.price, seen.price) IS NULL AND NOT {_FROM_A_SALE}"
+    own_compare_at = f"""%(both)s AND array_position(sent_compare_ats || m.compare_at, seen.compare_at) IS NULL
+                         AND NOT {_FROM_A_SALE}"""
     changed = tx.column(f"SELECT p.id FROM {seen} JOIN ({_BOTH}) ON p.id = seen.id WHERE {own_price}", given)
     tx.run(
         f"""UPDATE products p SET price = CASE WHEN {own_price} THEN seen.price ELSE p.price END,
@@ -123,6 +135,28 @@ def absorb_stock(tx: Tx, theirs: Mapping[int, int | None], accounted: Mapping[in
     )
 
 
+def note_deliveries(tx: Tx, theirs: Mapping[int, int | None]) -> None:
+    """A count that has risen by half of what is on order, or more, has that order in it."""
+    tx.run(
+        """UPDATE purchase_order_lines SET in_count = true WHERE (order_id, product_id) IN (
+               SELECT DISTINCT ON (l.product_id) order_id, l.product_id
+               FROM unnest(%s::bigint[], %s::integer[]) seen (id, units) JOIN mirrors m ON m.product_id = seen.id
+               JOIN purchase_order_lines l ON l.product_id = seen.id JOIN purchase_orders o ON o.id = order_id
+               WHERE o.status = ANY(%s) AND NOT in_count AND NOT stock_sent AND quantity > received
+                 AND 2 * (units - m.on_hand) >= quantity - received ORDER BY l.product_id, expected_on)""",
+        [list(theirs), list(theirs.values()), list(OPEN)],
+    )
+
+
+def may_have_started(tx: Tx, sale_id: int) -> None:
+    """Its start file was handed out at approval, so its end is owed even if we never saw it begin."""
+    tx.run(
+        """UPDATE mirrors m SET sent_prices = sent_prices || after FROM sale_prices l
+           WHERE sale_id = %s AND l.product_id = m.product_id AND variant_id IS NULL""",
+        [sale_id],
+    )
+
+
 def forget(tx: Tx, product_ids: Collection[int] | None = None) -> None:
     ids = None if product_ids is None else list(product_ids)
     tx.run("DELETE FROM mirrors WHERE %(ids)s::bigint[] IS NULL OR product_id = ANY(%(ids)s::bigint[])", {"ids": ids})
@@ -138,8 +172,10 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
         f"""DROP TABLE IF EXISTS pg_temp.ours; CREATE TEMP TABLE ours ON COMMIT DROP AS
             SELECT p.id, p.price, p.compare_at_price, p.on_hand, p.counted_on FROM {_BOTH};
             UPDATE products p SET price = m.price, compare_at_price = m.compare_at
-            FROM mirrors m WHERE p.id = product_id AND {_PRICE_DIFFERS}"""
+            FROM mirrors m WHERE p.id = product_id AND {_PRICE_DIFFERS};
+            UPDATE products SET counted_on = '-infinity' WHERE id IN (SELECT id FROM ours)"""
     )
+    # No real count has that date, so it marks the products whose stock the file leaves alone.
     yield
     shown = {
         key: Label(*label)
@@ -152,11 +188,18 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
     )
     if connected:
         return
-    absorb_prices(tx, shown, settled=False)
-    tx.run(
-        """UPDATE mirrors SET on_hand = p.on_hand FROM products p JOIN ours USING (id)
-           WHERE product_id = p.id AND (p.on_hand, p.counted_on) IS DISTINCT FROM (ours.on_hand, ours.counted_on)"""
+    absorb_prices(tx, shown, settled=False, by_file=True)
+    # What was booked here and is not uploaded yet stays on top of the platform's newer count.
+    recounted = tx.rows(
+        """SELECT p.id, p.on_hand, ours.on_hand - m.on_hand FROM products p JOIN ours USING (id)
+           JOIN mirrors m ON m.product_id = p.id WHERE p.counted_on IS DISTINCT FROM '-infinity'"""
     )
+    tx.run(
+        """UPDATE products p SET counted_on = ours.counted_on
+           FROM ours WHERE p.id = ours.id AND p.counted_on = '-infinity'"""
+    )
+    owed = {key: units - more for key, units, more in recounted if units is not None and more}
+    absorb_stock(tx, {key: units for key, units, _ in recounted}, owed)
     tx.run(
         """INSERT INTO mirrors (product_id, price, compare_at, on_hand)
            SELECT id, price, compare_at_price, on_hand FROM products

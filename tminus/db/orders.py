@@ -52,7 +52,9 @@ def last_number(tx: Tx) -> int:
 
 
 def committed(tx: Tx) -> Decimal:
-    sql = "SELECT coalesce(sum(total), 0) FROM purchase_orders WHERE approved_at > %s AND status <> 'cancelled'"
+    sql = """SELECT coalesce(sum(CASE WHEN status <> 'closed' THEN total ELSE (
+                 SELECT sum(received * unit_cost) FROM purchase_order_lines WHERE order_id = o.id) END), 0)
+             FROM purchase_orders o WHERE approved_at > %s AND status <> 'cancelled'"""
     return Decimal(tx.value(sql, [tx.now - CASH_CAP_WINDOW]))
 
 
@@ -101,7 +103,10 @@ def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: 
         [list(quantities), list(quantities.values()), order.id],
     )
     if not counted:
-        stock.add(tx, quantities)
+        seen = set(
+            tx.column("SELECT product_id FROM purchase_order_lines WHERE order_id = %s AND in_count", [order.id])
+        )
+        stock.add(tx, {key: units for key, units in quantities.items() if key not in seen})
     placed = lines(tx, order.id)
     if all(line.received == line.quantity for line in placed):
         close(tx, order.id, "received")
@@ -147,8 +152,15 @@ def lines(tx: Tx, order_id: int) -> list[PlacedLine]:
 
 _LINES = """FROM purchase_orders o JOIN purchase_order_lines l ON l.order_id = o.id
             JOIN products p ON p.id = l.product_id WHERE l.received < l.quantity"""
-# Few merchants record every delivery. A count taken after an order was due shows whether it came.
-_NOT_YET_COUNTED = "o.expected_on >= p.counted_on"
+# Few merchants book every delivery in. A count that someone took after an order was due shows whether it came.
+# A platform's count is new every day, so there only a rise shows it.
+_NOT_YET_COUNTED = """NOT l.in_count AND (o.expected_on >= p.counted_on
+    OR EXISTS (SELECT FROM mirrors WHERE product_id = p.id AND variant_id IS NOT NULL))"""
+
+
+def is_in_the_count(tx: Tx, order_id: int) -> bool:
+    sql = "SELECT bool_and(in_count OR received = quantity) FROM purchase_order_lines WHERE order_id = %s"
+    return bool(tx.value(sql, [order_id]))
 
 
 def arrivals(tx: Tx) -> list[Arrival]:

@@ -94,3 +94,22 @@ def count_progress(tx: Tx, message_id: int, sent: int) -> None:
            WHERE id = %(id)s""",
         {"id": message_id, "sent": sent},
     )
+
+
+def address_to_supplier(tx: Tx, message_id: int) -> None:
+    """An order that was turned away goes to the address that the merchant has given since."""
+    tx.run(
+        """UPDATE mails SET address = s.email
+           FROM messages m JOIN purchase_orders USING (proposal_id) JOIN suppliers s ON s.id = supplier_id
+           WHERE m.id = %s AND message_id = m.id AND mails.status = 'queued'
+           AND detail IS NOT NULL AND s.email IS NOT NULL""",
+        [message_id],
+    )
+
+
+def queue_refused_again(tx: Tx, message_id: int) -> str | None:
+    """Returns the server's answer, if it refused."""
+    sql = "UPDATE mails SET status = 'queued' WHERE message_id = %s AND status = 'refused' RETURNING address, detail"
+    return next(
+        (f"The mail server refuses {address}: {detail}" for address, detail in tx.rows(sql, [message_id])), None
+    )

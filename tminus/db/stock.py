@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tminus.db import product_history
 from tminus.db.database import Tx
+from tminus.domain.outlook import Arrival
 from tminus.domain.receipts import CountLine
 from tminus.domain.transfers import Spare
 
@@ -11,12 +12,26 @@ from tminus.domain.transfers import Spare
 def add(tx: Tx, quantities: Mapping[int, int]) -> None:
     """Stock that is not tracked stays unknown."""
     tx.run(
-        """UPDATE products p SET on_hand = greatest(on_hand, 0) + more.quantity
+        """UPDATE products p SET on_hand = on_hand + more.quantity
            FROM unnest(%s::bigint[], %s::integer[]) AS more (id, quantity)
            WHERE p.id = more.id AND on_hand IS NOT NULL""",
         [list(quantities), list(quantities.values())],
     )
+    tx.run(
+        """INSERT INTO stock_movements AS m (day, product_id, quantity)
+           SELECT %s, * FROM unnest(%s::bigint[], %s::integer[])
+           ON CONFLICT (product_id, day) DO UPDATE SET quantity = m.quantity + excluded.quantity""",
+        [tx.today, list(quantities), list(quantities.values())],
+    )
     product_history.record(tx)
+
+
+def movements(tx: Tx) -> list[Arrival]:
+    return tx.all(
+        Arrival,
+        """SELECT product_id, day, quantity FROM stock_movements JOIN products p ON p.id = product_id
+           WHERE day > counted_on ORDER BY day DESC""",
+    )
 
 
 def set_counts(tx: Tx, lines: Sequence[CountLine]) -> None:

@@ -43,7 +43,8 @@ def save_variants(tx: Tx, variants: Sequence[Listed]) -> dict[str, int]:
                            FROM listed WHERE product_id IS NULL),
                 ours AS (SELECT id, sku_key, row_number() OVER (PARTITION BY sku_key ORDER BY title) AS n
                          FROM products p WHERE sku_key IN (SELECT sku_key FROM theirs)
-                           AND NOT EXISTS (SELECT FROM mirrors WHERE product_id = p.id AND variant_id IS NOT NULL))
+                           AND NOT EXISTS (SELECT FROM mirrors
+                                           WHERE product_id = p.id AND variant_id IS NOT NULL AND NOT gone))
            UPDATE listed l SET product_id = ours.id FROM theirs JOIN ours USING (sku_key, n)
            WHERE l.variant_id = theirs.variant_id"""
     )
@@ -67,7 +68,7 @@ def save_variants(tx: Tx, variants: Sequence[Listed]) -> dict[str, int]:
 
            INSERT INTO mirrors (product_id, variant_id, price, compare_at)
            SELECT p.id, variant_id, price, compare_at_price FROM listed JOIN products p ON p.id = product_id
-           ON CONFLICT (product_id) DO UPDATE SET variant_id = excluded.variant_id"""
+           ON CONFLICT (product_id) DO UPDATE SET variant_id = excluded.variant_id, gone = false"""
     )
     return dict(tx.rows("SELECT variant_id, product_id FROM listed"))
 
@@ -81,11 +82,11 @@ def counts(tx: Tx, product_ids: Collection[int]) -> dict[int, int]:
 def archive(tx: Tx, product_ids: Collection[int]) -> None:
     """Those that the platform no longer has."""
     tx.run("UPDATE products SET status = 'archived' WHERE id = ANY(%s::bigint[])", [list(product_ids)])
-    tx.run("DELETE FROM mirrors WHERE product_id = ANY(%s::bigint[])", [list(product_ids)])
+    tx.run("UPDATE mirrors SET gone = true WHERE product_id = ANY(%s::bigint[])", [list(product_ids)])
 
 
 def not_among(tx: Tx, product_ids: Collection[int]) -> list[int]:
-    sql = "SELECT product_id FROM mirrors WHERE variant_id IS NOT NULL EXCEPT SELECT unnest(%s::bigint[])"
+    sql = "SELECT product_id FROM mirrors WHERE NOT gone EXCEPT SELECT unnest(%s::bigint[])"
     return tx.column(sql, [list(product_ids)])
 
 

@@ -59,7 +59,8 @@ _FOUND = """FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id WHERE 
 def products(tx: Tx, search: Search, skip: int, most: int) -> list[ProductRow]:
     return tx.all(
         ProductRow,
-        f"""SELECT p.id, sku, title, status, price, on_hand, s.name AS supplier, cost, pack_size, min_order_qty {_FOUND}
+        f"""SELECT p.id, sku, title, status, price, on_hand, s.name AS supplier,
+                   (SELECT cost FROM product_costs WHERE id = p.id), pack_size, min_order_qty {_FOUND}
             ORDER BY sku_key, p.id OFFSET %(skip)s LIMIT %(most)s""",
         {**vars(search), "skip": skip, "most": most},
     )
@@ -81,6 +82,8 @@ def suppliers(tx: Tx, text: str = "") -> list[SupplierRow]:
 def update(tx: Tx, table: str, ids: Sequence[int], values: Mapping[str, str | None]) -> None:
     """A supplier that is named for the first time is added."""
     columns: dict[str, object] = dict(values)
+    if "cost" in columns:
+        columns["supplier_cost"] = None
     if "supplier" in columns:
         name = values["supplier"]
         del columns["supplier"]

@@ -63,7 +63,7 @@ def check_event(event: Event, today: date, old: Event | None = None) -> None:
 def read_discount(text: str) -> Decimal:
     try:
         value = Decimal(text.strip().removesuffix("%"))
-        if value == 0 or 1 <= value < 100:
+        if value == 0 or 1 <= value <= 99:
             return round(value, 2)
     except InvalidOperation:
         pass

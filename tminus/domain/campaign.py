@@ -135,7 +135,7 @@ def plan_campaign(
         event_id=event.id,
         event=event.name,
         purpose=purpose,
-        subject=f"{headline}: {claim}" if claim else f"{headline} at {store.name}",
+        subject=f"{headline}: {claim}" if claim else f"{headline} at {store.name}"[:LONGEST_SUBJECT],
         message=f"{event.name} {news} at {store.name}." + (" Here are a few of our favourites." if lines else ""),
         claim=claim,
         code=offer.code,
@@ -197,7 +197,7 @@ def check_campaign(campaign: Campaign) -> None:
         raise Refusal(f"The message may have {LONGEST_MESSAGE:,} characters at most.")
 
 
-def untrue(campaign: Campaign, outlook: Outlook, offer: OnOffer) -> list[str]:
+def untrue(campaign: Campaign, outlook: Outlook, offer: OnOffer, slipped: Mapping[int, str]) -> list[str]:
     """What the mail says that the shop, as it is now, does not bear out."""
     currency, faults = outlook.store.currency, []
     covers, claim = {cover.product.id: cover for cover in offer.covers}, offer.claim(currency)
@@ -215,4 +215,6 @@ def untrue(campaign: Campaign, outlook: Outlook, offer: OnOffer) -> list[str]:
             faults.append(f'the "was" price of {line.title} has changed')
         elif outlook.available(outlook.row_of[line.product_id], outlook.stock + outlook.incoming[:, 0]) == 0:
             faults.append(f"{line.title} is sold out")
+        elif cover.short and line.product_id in slipped:
+            faults.append(f"{line.title} will run short, as {slipped[line.product_id]} has not come")
     return faults

@@ -12,6 +12,7 @@ from tminus.domain.refusal import Refusal
 from tminus.domain.store import Store
 
 LARGEST_QUANTITY = 10_000_000
+NO_SUPPLIER = "It has no supplier."
 NO_COST = "Its cost is unknown."
 
 
@@ -27,6 +28,8 @@ class OrderLine(Line):
     in_stock: int | None
     on_order: int = 0
     expected: int = 0
+    typed: bool = False
+    """The merchant chose the quantity."""
     would_sell: float = 0
     """Units that would be sold with this line, and missed without it."""
     unit_margin: Decimal = Decimal(0)
@@ -126,7 +129,11 @@ def with_quantity(line: OrderLine, typed: str) -> OrderLine | None:
             f"{line.sku} comes in packs of {line.pack_size}, with a minimum of {line.min_order_qty}. "
             f"The nearest quantity allowed is {nearest}."
         )
-    edited = {"quantity": quantity, "flag": f"Edited from {line.quantity:,}" if line.quantity else "Added"}
+    edited = {
+        "quantity": quantity,
+        "typed": True,
+        "flag": f"Edited from {line.quantity:,}" if line.quantity else "Added",
+    }
     return line.model_copy(update=edited) if quantity else None
 
 
@@ -162,7 +169,7 @@ def check_order(order: PurchaseOrder, store: Store, committed: Decimal) -> None:
 
 def cannot_order(product: Product) -> str | None:
     if product.supplier_id is None:
-        return "It has no supplier."
+        return NO_SUPPLIER
     if product.cost is None:
         return NO_COST
     return None

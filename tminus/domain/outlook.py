@@ -36,6 +36,8 @@ class Facts:
     history: History
     parts: Sequence[Part] = ()
     arrivals: Sequence[Arrival] = ()
+    movements: Sequence[Arrival] = ()
+    """Deliveries and transfers that were added to a count after its day, the latest first."""
     events: Sequence[tuple[Event, Mapping[int, Decimal] | None]] = ()
     """Each with its approved prices, or `None` while those are still to be decided."""
 
@@ -75,7 +77,6 @@ class Outlook:
         self.own = np.arange(len(self.products))
         self.own[self._part_rows] = len(self.products) + np.arange(len(self._part_rows))
         self.aside = [set_aside(product, store.settings) for product in self.products]
-        self.costs = [self._cost(row) for row in range(len(self.products))]
 
         self.history = self._with_bundles(facts.history)
         self.forecaster = fit(self.history, float(store.settings.sale_lift))
@@ -88,7 +89,7 @@ class Outlook:
                 self.overdue[self.row_of[arrival.product_id]] += arrival.quantity
             elif arrival.day <= until:
                 self.incoming[self.row_of[arrival.product_id], self.column(arrival.day)] += arrival.quantity
-        self.stock = self.padded(np.maximum(self._counted_less_sold(), 0).round())
+        self.stock = self.padded(np.maximum(self._in_stock_today(facts.movements), 0).round())
 
     def padded(self, values: Sequence[float] | Units) -> Units:
         return np.pad(np.asarray(values, dtype=np.float64), (0, len(self._part_rows)))
@@ -128,15 +129,8 @@ class Outlook:
                 held = self.parts.get(row, [(row, 1)])
                 room = [spare[part] / quantity for part, quantity in held if self.products[part].on_hand is not None]
                 there = max(round(min(room) + wanted), 0) if room else None
-                costed = replace(product, cost=self.costs[row]) if row in self.parts else product
-                covers.append(Cover(costed, float(baseline[own]), float(lift[own]), round(wanted), there, days[row]))
+                covers.append(Cover(product, float(baseline[own]), float(lift[own]), round(wanted), there, days[row]))
         return covers
-
-    def _cost(self, row: int) -> Decimal | None:
-        costs = [(self.products[part].cost, quantity) for part, quantity in self.parts.get(row, ())]
-        if self.products[row].cost is None and costs and all(cost for cost, _ in costs):
-            return sum((cost * quantity for cost, quantity in costs if cost), Decimal(0))
-        return self.products[row].cost
 
     def _with_bundles(self, history: History) -> History:
         if not self.parts:
@@ -164,25 +158,38 @@ class Outlook:
             if approved is not None and product.price:
                 off[row] = 1 - float(approved.get(product.id, product.price) / product.price)
             elif product.price and event.covers(product) and not self.aside[row]:
-                off[row] = max(min(most, 1 - markup * float((self.costs[row] or 0) / product.price)), 0)
+                off[row] = max(min(most, 1 - markup * float((product.cost or 0) / product.price)), 0)
         with_bundles = np.concatenate([off, off[self._part_rows]])
         for bundle, held in self.parts.items():
             for part, _ in held:
                 with_bundles[part] = max(with_bundles[part], off[bundle])
         return Promotion(event.first_day, event.last_day, with_bundles)
 
-    def _counted_less_sold(self) -> Units:
-        """Recorded sales where the data covers the days since the count, and the usual rate where it does not."""
-        products, today = self.products, self.today.toordinal()
-        counted = np.array([max(product.on_hand or 0, 0) for product in products], dtype=np.float64)
-        since = np.array([(product.counted_on or self.today).toordinal() for product in products], dtype=np.int64)
+    def _in_stock_today(self, movements: Sequence[Arrival]) -> Units:
+        """The count less what has sold since. An empty shelf sells nothing, so later deliveries survive it."""
+        counted = np.array([max(product.on_hand or 0, 0) for product in self.products], dtype=np.float64)
+        stock = counted - self._sold_since(
+            np.arange(len(counted)), [each.counted_on or self.today for each in self.products]
+        )
+        rows = np.array([self.row_of[each.product_id] for each in movements], dtype=np.intp)
+        came = np.zeros(len(counted))
+        for row, movement, sold in zip(
+            rows, movements, self._sold_since(rows, [each.day for each in movements]), strict=True
+        ):
+            came[row] += movement.quantity
+            stock[row] = max(stock[row], min(came[row], counted[row]) - sold)
+        return stock
+
+    def _sold_since(self, rows: NDArray[np.intp], days: Sequence[date]) -> Units:
+        """Recorded sales where the data covers the days, and the usual rate where it does not."""
+        since, today = np.array([day.toordinal() for day in days], dtype=np.int64), self.today.toordinal()
         edges = self.history.edges()
         start = max(int(np.searchsorted(edges, since.min(initial=today), side="right")) - 1, 0)
-        units = self.history.units[: len(products), start:]
-        days = np.diff(np.maximum(edges[start:], since[:, None]), axis=1) * ~np.isnan(units)
-        recorded = (np.nan_to_num(units) * days / np.diff(edges[start:])).sum(axis=1)
-        uncovered = np.maximum(today - since - days.sum(axis=1), 0)
-        return np.asarray(counted - np.maximum(recorded, 0) - uncovered * self.forecaster.rate[: len(products)])
+        units = self.history.units[rows, start:]
+        covered = np.diff(np.maximum(edges[start:], since[:, None]), axis=1) * ~np.isnan(units)
+        recorded = (np.nan_to_num(units) * covered / np.diff(edges[start:])).sum(axis=1)
+        uncovered = np.maximum(today - since - covered.sum(axis=1), 0)
+        return np.asarray(np.maximum(recorded, 0) + uncovered * self.forecaster.rate[rows])
 
     def evidence(self) -> Evidence:
         history, response = self.history, self.forecaster.response

@@ -30,8 +30,11 @@ class SaleLine(PriceLine):
     stock: int | None
     deeper: Decimal | None = None
     """The price suggested for overstock."""
+    already: Decimal | None = None
+    """The price that another sale gives it on all of these days."""
 
     def units(self, price: Decimal) -> int:
+        price = min(price, self.already or price)
         wanted = round(self.baseline * (1 + self.lift * float(100 - 100 * price / self.before)))
         return wanted if self.stock is None else min(wanted, self.stock)
 
@@ -114,7 +117,7 @@ def check_prices(change: PriceChange, costs: Mapping[int, Decimal | None], store
     broken = [
         f"{line.sku} at {show(line.after)} breaks {floor.limit}: the lowest price allowed is {show(floor.price)}."
         for line in change.lines
-        if line.after < (floor := floors.of(line.before, costs.get(line.product_id) or line.cost)).price
+        if line.after < (floor := floors.of(line.before, costs.get(line.product_id))).price
     ]
     if broken:
         more = f" So do {len(broken) - 3:,} more." if len(broken) > 3 else ""
@@ -134,6 +137,7 @@ def outcome(change: PriceChange, store: Store, on_sale: bool, lifted: bool) -> O
     units, takings, costed_takings, costs = 0, Decimal(0), Decimal(0), Decimal(0)
     for line in change.lines:
         sold, price = line.units(line.after if lifted else line.before), line.after if on_sale else line.before
+        price = min(price, line.already or price)
         units, takings = units + sold, takings + sold * price
         if line.cost is not None:
             costed_takings, costs = costed_takings + sold * price, costs + sold * line.cost

@@ -33,6 +33,8 @@ class Circumstances:
     """The percent that a discount code takes off on top."""
     prior: Mapping[int, Decimal]
     """Each product's lowest price in the 30 days before the start, where that is known."""
+    already: Mapping[int, Decimal]
+    """Prices that another sale sets from the first moment to the last."""
     later_events: Sequence[Event] = ()
 
 
@@ -130,6 +132,9 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
         elif was < before:
             flag, why = flag or "Lower prior price", f"{why} It was {currency.show(was)} within the 30 days before."
 
+    if (already := given.already.get(product.id)) and already <= after:
+        flag, why = "In another sale", f"{why} Another sale has it at {currency.show(already)}, which holds."
+
     deeper = None
     if cover.stock and cover.days_of_stock > OVERSTOCK_DAYS and product.cost is not None:
         lowest = max(discounted(before, min(discount + OVERSTOCK_EXTRA, Decimal(99)), currency), floor.price)
@@ -138,7 +143,16 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
             deeper, why = lowest, f"{why} Overstocked ({cover.stock:,}): {currency.show(lowest)} would clear it sooner."
     forecast = {"baseline": round(cover.baseline, 2), "lift": round(cover.lift, 5), "stock": cover.stock}
     return SaleLine.of(
-        product, why, flag=flag, before=before, after=after, was=was, cost=product.cost, deeper=deeper, **forecast
+        product,
+        why,
+        flag=flag,
+        before=before,
+        after=after,
+        was=was,
+        cost=product.cost,
+        deeper=deeper,
+        already=already,
+        **forecast,
     )
 
 

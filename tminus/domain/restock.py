@@ -14,7 +14,7 @@ from tminus.domain.catalogue import Part, Product, Supplier
 from tminus.domain.charts import Charts
 from tminus.domain.money import Currency
 from tminus.domain.needs import Need
-from tminus.domain.orders import NO_COST, PurchaseOrder, order_quantity
+from tminus.domain.orders import NO_COST, NO_SUPPLIER, PurchaseOrder, order_quantity
 from tminus.domain.outlook import Outlook
 from tminus.domain.proposal import Draft, Evidence, Line, Suggestion
 from tminus.domain.store import Store
@@ -51,7 +51,18 @@ def _unsupplied(products: Sequence[Product]) -> list[int]:
 def without_supplier(outlook: Outlook, request: Request) -> list[Line]:
     rows = (outlook.row_of[key] for key in request.unsupplied)
     wanted = (outlook.products[row] for row in rows if not (outlook.aside[row] or row in outlook.parts))
-    return [Line.of(product, "It has no supplier.") for product in wanted if product.status != "discontinued"]
+    return [Line.of(product, NO_SUPPLIER) for product in wanted if product.status != "discontinued"]
+
+
+def running_out(outlook: Outlook, left_out: Sequence[Line]) -> list[Line]:
+    """Those that were left out for a cause which the merchant can mend, and have less than two weeks of stock."""
+
+    def is_short(row: int) -> bool:
+        supply = outlook.stock[row] + outlook.incoming[row].sum()
+        return outlook.products[row].on_hand is not None and supply + 1 <= 14 * outlook.forecaster.rate[row]
+
+    mendable = (line for line in left_out if isinstance(line, Cut) or line.why in (NO_COST, NO_SUPPLIER))
+    return [line for line in mendable if is_short(outlook.row_of[line.product_id])]
 
 
 def event_request(timetable: Timetable, suppliers: Sequence[Supplier], products: Sequence[Product]) -> Request:

@@ -69,9 +69,12 @@ def build() -> StateGraph[State, Turn, State, State]:
 
 
 def _replan(state: State, *, runtime: Runtime[Turn]) -> Command[str]:
-    event = events.get(runtime.context.tx, runtime.context.run.id)
+    tx = runtime.context.tx
+    event = events.get(tx, runtime.context.run.id)
     fresh = Plan(revision=event.revision, suppliers_done=[], stock_done=False)
-    return go(END if event.status == "cancelled" else "stock", fresh)
+    # A sale that is made longer or shorter while it runs needs prices, and it is too late for orders.
+    under_way = "revision" in state["plan"] and tx.now >= event.starts_at(tx.store)
+    return go(END if event.status == "cancelled" else "pricing" if under_way else "stock", fresh)
 
 
 def _step(name: str, step: Step, work: Work, then: Then, when: When | None, if_woken: Work | None) -> Node:

@@ -8,12 +8,13 @@ from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.proposal import Draft, Evidence, Line
-from tminus.domain.restock import Request, without_supplier
+from tminus.domain.restock import Request, running_out, without_supplier
 from tminus.domain.transfers import plan_transfers
 from tminus.graphs.nodes import Plan
 from tminus.tools.gate import Waiting, propose
 from tminus.tools.purchase_order import PlaceOrder
 from tminus.tools.restocking import assess
+from tminus.tools.tell import notify
 from tminus.tools.transfer import TransferStock
 from tminus.tools.waits import Turn
 
@@ -22,7 +23,7 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, la
     """While the answer has `transfers_asked`, the round's orders are still to come."""
     tx, about = turn.tx, About(turn.run.event_id, "stock")
     waiting: Waiting = {}
-    if not (request.cover_until or (request.event and request.unsupplied)):
+    if not (request.cover_until or request.unsupplied):
         return {"waiting": waiting, "transfers_asked": False}
     assessment = assess(tx, request)
     if not plan.get("transfers_asked") and (transfers := plan_transfers(assessment.needs, stock.spare(tx))):
@@ -33,7 +34,8 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, la
         return {"waiting": waiting, "transfers_asked": True}
     left_out = without_supplier(assessment.outlook, request) if last else []
     for draft in assessment.drafts(tx):
-        left_out += draft.left_out
+        # The everyday restock has no page of its own, so it reports only what no proposal shows.
+        left_out += draft.left_out if request.event or not draft.change.lines else ()
         if draft.change.lines:
             waiting |= propose(turn, PlaceOrder(), draft, deadline)
         elif request.event:
@@ -41,6 +43,10 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, la
             audit.record(tx, "skipped", " ".join([f"No order for {draft.change.supplier}.", *why]), about)
     if request.event:
         list_left_out(tx, about, "not-ordered.csv", left_out, "could not be ordered")
+    elif short := running_out(assessment.outlook, left_out):
+        listed = " ".join(f"{line.title} ({line.sku}): {line.why}" for line in short[:3])
+        text = f"{words.count(len(short), 'product')} will run out, but could not be ordered. {listed}"
+        notify(tx, "left_out", text, about, subject="some products could not be ordered")
     return {"waiting": waiting, "transfers_asked": False}
 
 

@@ -40,7 +40,7 @@ def _what_sold(tx: Tx, event: Event, on_sale: dict[int, SoldAt]) -> list[str]:
     rows = {each.id: row for row, each in enumerate(outlook.products) if event.covers(each) and not outlook.aside[row]}
     stock = {key: None if row in outlook.parts else outlook.available(row, outlook.stock) for key, row in rows.items()}
     value = store.currency.round(
-        sum(((stock[key] or 0) * (outlook.costs[row] or Decimal(0)) for key, row in rows.items()), Decimal(0))
+        sum(((stock[key] or 0) * (outlook.products[row].cost or Decimal(0)) for key, row in rows.items()), Decimal(0))
     )
     sold_out = sum(stock.get(key) == 0 for key in on_sale)
     left = f"Stock left: {store.currency.show(value)} at cost, with {words.count(sold_out, 'sale product')} sold out."
@@ -53,7 +53,7 @@ def _what_sold(tx: Tx, event: Event, on_sale: dict[int, SoldAt]) -> list[str]:
     before = history.sold(tx, rows, event.first_day - earlier, event.last_day - earlier)
     table, takings, margin = [], Decimal(0), Decimal(0)
     for key, row in rows.items():
-        product, cost, line = outlook.products[row], outlook.costs[row], on_sale.get(key)
+        product, cost, line = outlook.products[row], outlook.products[row].cost, on_sale.get(key)
         units, taken = during.get(key, (0, None))
         if taken is None:
             taken = units * (line.after if line and line.state == "on" else product.price or Decimal(0))

@@ -52,7 +52,8 @@ def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     draft = draft_prices(tx, event, sale_terms(event, tx.store, Wishes()))
     list_left_out(tx, about, "not-discounted.csv", list(draft.left_out), "will not be discounted")
     if not draft.change.lines:
-        notify(tx, "skipped", f"No product is left that could be discounted for {event.name}.", about, subject=None)
+        if not any(sale.status == "running" for sale in sales.of_event(tx, event.id)):
+            notify(tx, "skipped", f"No product could be discounted for {event.name}.", about, subject=None)
         return {}
     deadline = timetable.deadline(tx.now, timetable.time_of("campaign"), steps_left=2)
     return {"waiting": propose(turn, ChangePrices(), draft, deadline)}

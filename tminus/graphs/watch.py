@@ -1,12 +1,16 @@
 """Keeping an eye on stock, from the last approval to the end of the sale. Prices and mail do not depend on this."""
 
 from datetime import datetime
+from decimal import Decimal
 
 from tminus.connectors import spreadsheet
-from tminus.db import artifacts, audit, campaigns, orders, proposals, sales
+from tminus.db import artifacts, audit, campaigns, catalogue, orders, proposals, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain import words
+from tminus.domain.calendar import Event
+from tminus.domain.catalogue import set_aside
+from tminus.domain.prices import Floors
 from tminus.domain.pricing import why_short
 from tminus.domain.proposal import Draft, Evidence
 from tminus.domain.timetable import DAY, Timetable
@@ -23,20 +27,37 @@ from tminus.tools.write import NothingToPropose
 MOST_NAMED = 5
 
 
+def _no_longer_allowed(tx: Tx, event: Event) -> dict[int, str]:
+    """Approved prices that a later cost, limit or exclusion has overtaken."""
+    prices = sales.approved_prices(tx, max(tx.now, event.starts_at(tx.store)), event.ends_at(tx.store), event.id)
+    floors, faults = Floors(tx.store, sales.deepest_code(tx, event.starts_at(tx.store), event.ends_at(tx.store))), {}
+    for key, product in catalogue.by_id(tx, prices).items():
+        floor = floors.of(product.price or Decimal(0), product.cost)
+        if reason := set_aside(product, tx.store.settings) or (
+            prices[key].after < floor.price and f"It now breaks {floor.limit}."
+        ):
+            faults[key] = reason
+    return faults
+
+
+def _short_of(tx: Tx, event: Event) -> dict[int, str]:
+    covers, declined = get_outlook(tx, event.last_day).covers(event), get_declined_orders(tx, event)
+    return {each.product.id: why_short(each, declined) for each in covers if each.short and each.product.id in declined}
+
+
 def correct(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
-    """If a delivery has slipped past the start, proposes the prices and the mail without what it was to bring."""
+    """If a delivery has slipped past the start, or a price no longer keeps the limits, proposes doing without it."""
     tx, event = turn.tx, timetable.event
-    slipped = orders.slipped(tx, event.first_day) if tx.now <= timetable.mail_at else {}
-    if not slipped:
+    if tx.now >= event.ends_at(tx.store):
         return {}
-    outlook, declined = get_outlook(tx, event.last_day), get_declined_orders(tx, event)
-    short = {
-        each.product.id: why_short(each, declined)
-        for each in outlook.covers(event)
-        if each.short and each.product.id in declined
-    }
+    slipped = orders.slipped(tx, event.first_day) if tx.today <= event.first_day else {}
+    short = _short_of(tx, event) if slipped else {}
+    cause = f"Some of the prices for {event.name} no longer keep your limits."
+    if short:
+        cause = f"{words.some(sorted(set(slipped.values())))} will not be here in time for {event.name}."
+    if not (short := _no_longer_allowed(tx, event) | short):
+        return {}
     asked = proposals.products_in(tx, EndSale.kind, ("open", "rejected", "expired"), event.id)
-    cause = f"{words.some(sorted(set(slipped.values())))} will not be here in time for {event.name}."
     deadline = timetable.deadline(tx.now, timetable.mail_at)
     waiting: Waiting = {}
     change = take_off(tx, event.id, sales.of_event(tx, event.id), lambda key: None if key in asked else short.get(key))
@@ -55,7 +76,13 @@ def correct(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
             waiting |= propose(turn, tool, draft, deadline, replaces=old.id)
     if waiting:
         text = f"{cause} {words.count(len(waiting), 'corrected proposal')} in your inbox."
-        notify(tx, "slipped", text, About(event.id, "check"), subject="a delivery will be late")
+        notify(
+            tx,
+            "slipped",
+            text,
+            About(event.id, "check"),
+            subject="a delivery will be late" if slipped else "check some sale prices",
+        )
     return {"waiting": waiting}
 
 

@@ -10,6 +10,7 @@ from tminus.db.mail import Message
 from tminus.domain.letter import Outcome, describe_tally
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.attempts import record_failure
+from tminus.scheduler.campaigns import check_again
 from tminus.scheduler.sender import Sender
 from tminus.tools.tell import notify
 
@@ -31,6 +32,7 @@ def capture_next(app: App, store_id: int) -> bool:
 
 def send_due(app: App, store_id: int) -> None:
     """One sender per store at a time. If another is at work, it will get to everything."""
+    checked = set()
     with app.db.holding(Lock.MAIL, store_id) as conn:
         while conn is not None and not app.stopping.is_set():
             with app.db.begin(conn, store_id) as tx:
@@ -41,12 +43,20 @@ def send_due(app: App, store_id: int) -> None:
                 sending.settle(
                     tx, message.id, "sending", Outcome("unknown", "T-Minus stopped while it was on its way.")
                 )
+                if message.id not in checked:
+                    checked.add(message.id)
+                    check_again(tx, message.id)
+                if message.kind == "purchase_order":
+                    sending.address_to_supplier(tx, message.id)
                 _skip_unwanted(tx, message)
                 before = mail.recount(tx, message.id)
             with app.db.session(conn, tx) as session:
                 failure = _send(app, session, message, before["queued"]) if before.get("queued") else None
             with app.db.begin(conn, store_id) as tx:
                 _skip_unwanted(tx, message)
+                if message.kind == "purchase_order":
+                    # Stock depends on it, so a refusal is stuck work: mend the supplier's address, and retry.
+                    failure = sending.queue_refused_again(tx, message.id) or failure
                 if _finish(tx, message) or failure is None:
                     continue
                 if mail.get(tx, message.id).tally.get("sent", 0) - before.get("sent", 0) >= _HEADWAY:
@@ -86,11 +96,11 @@ def _skip_unwanted(tx: Tx, message: Message) -> None:
 def _finish(tx: Tx, message: Message) -> bool:
     """False while any of its mails is still to go."""
     tally = mail.recount(tx, message.id)
+    if tally.get("sent") and tally.get("refused"):
+        sending.suppress_refused(tx, message.id)
     if tally.get("queued"):
         return False
     due.done(tx, "messages", message.id)
-    if tally.get("sent") and tally.get("refused"):
-        sending.suppress_refused(tx, message.id)
     if message.kind == "purchase_order" and message.proposal_id and tally.get("sent"):
         orders.mark_sent(tx, message.proposal_id)
     about = About(message.event_id, _STEPS.get(message.kind), message.proposal_id)

@@ -17,11 +17,13 @@ def order_falls_due(app: App, store_id: int) -> bool:
         about = audit.About(
             order.event_id, "stock", None if tx.store.copy_of and not order.event_id else order.proposal_id
         )
+        outstanding = {line.product_id: line.quantity - line.received for line in orders.lines(tx, order.id)}
         if tx.store.rehearsal:
-            orders.receive(
-                tx, order, {line.product_id: line.quantity - line.received for line in orders.lines(tx, order.id)}
-            )
+            orders.receive(tx, order, outstanding)
             audit.record(tx, "arrived", f"{order.number} arrived.", about)
+        elif orders.is_in_the_count(tx, order.id):
+            orders.receive(tx, order, outstanding, counted=True)
+            audit.record(tx, "arrived", f"{order.number} has come, going by the platform's stock.", about)
         else:
             due.done(tx, "purchase_orders", order.id)
             runs.wake_all(tx)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tminus.db import audit, product_history, sales, services
+from tminus.db import audit, mirrors, product_history, sales, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
@@ -31,7 +31,8 @@ def reconcile_prices(tx: Tx) -> None:
                 offered[offer.sale_id] += 1
     sales.write_prices(tx, changed)
     product_history.record(tx)
-    services.poke(tx)
+    if changed or any(sale.status == "scheduled" or sale.ends_at <= tx.now for sale in started):
+        services.poke(tx)
     for sale in started:
         _move_on(tx, sale, offered[sale.id], restored)
         if skus := left[sale.id]:
@@ -55,5 +56,6 @@ def _move_on(tx: Tx, sale: Sale, offered: int, restored: int) -> None:
         audit.record(tx, "sale_ended", f"The sale ended, and {words.count(restored, 'price')} went back.", _about(sale))
     else:
         sales.set_status(tx, sale, "missed")
-        text = "A sale never started, because T-Minus was not running until after its end. No price changed."
+        mirrors.may_have_started(tx, sale.id)
+        text = "A sale never started, because T-Minus was not running until after its end. It changed no price."
         notify(tx, "sale_missed", text, _about(sale), subject="a sale was missed")

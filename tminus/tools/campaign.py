@@ -27,7 +27,9 @@ def draft_campaign(tx: Tx, event: Event, purpose: Purpose, wishes: Wishes) -> Dr
     _refuse_a_second(tx, event.id, purpose)
     if purpose == "reminder" and event.last_day == event.first_day:
         raise NothingToPropose("An event of one day gets no last-day reminder.")
-    audience = audiences.freeze(tx, wishes.audience or "all")
+    audience = audiences.freeze(
+        tx, read_audience(wishes.audience, catalogue.tags(tx)) if wishes.audience else "all", event.id, purpose
+    )
     if not audience[0].size:
         raise NothingToPropose(f"There is nobody to mail among {describe_audience(audience[0].name)}.")
     outlook = get_outlook(tx, event.last_day)
@@ -57,7 +59,7 @@ def _not_set_up(tx: Tx, change: Campaign) -> list[str]:
 
 def _too_close(tx: Tx, change: Campaign) -> list[str]:
     hours = tx.store.settings.mail_gap_hours
-    if not campaigns.any_within(tx, max(change.send_at, tx.now), timedelta(hours=hours)):
+    if change.via != "smtp" or not campaigns.any_within(tx, max(change.send_at, tx.now), timedelta(hours=hours)):
         return []
     return [f"Another campaign goes out within {hours} hours of this one. Whoever gets the first is spared the second."]
 
@@ -113,7 +115,10 @@ class SendCampaign(WriteTool[Campaign]):
         }
         if (typed := lines.pop("audience", change.audience.name)) != change.audience.name:
             name = read_audience(typed, catalogue.tags(tx))
-            changed |= {"audience": audiences.freeze(tx, name)[0], "wishes": change.wishes.then(Wishes(audience=name))}
+            changed |= {
+                "audience": audiences.freeze(tx, name, change.event_id, change.purpose)[0],
+                "wishes": change.wishes.then(Wishes(audience=name)),
+            }
         return change.with_edits(lines, _only_drop).model_copy(update=changed)
 
     def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:

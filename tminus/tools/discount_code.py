@@ -7,6 +7,7 @@ from decimal import Decimal
 from tminus.db import catalogue, events, sales, services
 from tminus.db.database import Tx
 from tminus.domain import words
+from tminus.domain.calendar import Event
 from tminus.domain.campaign import Code
 from tminus.domain.prices import Floors
 from tminus.domain.proposal import Change, Line, Preview, Proposal
@@ -17,6 +18,21 @@ from tminus.tools.write import WriteTool
 class CodeChange(Change[Line]):
     event_id: str
     code: Code | None
+
+
+def check_room(tx: Tx, event: Event, code: Code) -> None:
+    """On every approved price during the event, other events' too."""
+    prices = sales.approved_prices(tx, event.starts_at(tx.store), event.ends_at(tx.store))
+    floors, room = Floors(tx.store), []
+    for product in catalogue.by_id(tx, prices).values():
+        floor = floors.of(product.price or Decimal(0), product.cost)
+        room.append((100 - 100 * floor.price / prices[product.id].after, product.sku, floor.limit))
+    if room and min(room)[0] < code.percent:
+        most, sku, limit = min(room)
+        raise Refusal(
+            f"On top of the approved price of {sku}, the code's {words.percent(code.percent)} breaks {limit}. "
+            f"The most allowed is {max(math.floor(most), 0)}%. For more, undo the prices and draft them again."
+        )
 
 
 class SetDiscountCode(WriteTool[CodeChange]):
@@ -42,17 +58,10 @@ class SetDiscountCode(WriteTool[CodeChange]):
             raise Refusal("A code has 3 to 30 letters, digits or dashes, and takes at least 1% off.")
         if code.percent > (deepest := tx.store.settings.deepest_discount):
             raise Refusal(f"That breaks your deepest discount. The most allowed is {words.percent(deepest)}.")
-        prices = sales.approved_prices(tx, event.starts_at(tx.store), event.ends_at(tx.store))
-        floors, room = Floors(tx.store), []
-        for product in catalogue.by_id(tx, prices).values():
-            floor = floors.of(product.price or Decimal(0), product.cost)
-            room.append((100 - 100 * floor.price / prices[product.id].after, product.sku, floor.limit))
-        if room and min(room)[0] < code.percent:
-            most, sku, limit = min(room)
-            raise Refusal(
-                f"On top of the approved price of {sku}, {words.percent(code.percent)} breaks {limit}. "
-                f"The most allowed is {max(math.floor(most), 0)}%. For more, undo the prices and draft them again."
-            )
+        for other in events.planned(tx, tx.today):
+            if other.id != event.id and (taken := sales.code_of(tx, other.id)) and taken.code == code.code:
+                raise Conflict(f"{other.name} has the code {code.code} already. Choose another.")
+        check_room(tx, event, code)
 
     def apply(self, tx: Tx, proposal: Proposal, change: CodeChange) -> str:
         sales.set_code(tx, change.event_id, proposal.id, change.code)

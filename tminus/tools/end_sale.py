@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from tminus.db import campaigns, sales
+from tminus.db import campaigns, proposals, sales
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
 from tminus.domain import words
@@ -33,6 +33,10 @@ def take_off(tx: Tx, event_id: str, some: Sequence[Sale], why: Callable[[int], s
         if each.state == "on" and (reason := why(each.product_id))
     ]
     return TakeOff(event_id=event_id, sale_ids=[sale.id for sale in unfinished], lines=lines)
+
+
+def _featured(tx: Tx, campaign: campaigns.ApprovedCampaign) -> list[int]:
+    return [line["product_id"] for line in proposals.lines(tx, proposals.get(tx, campaign.proposal_id))]
 
 
 def _only_drop(line: PriceLine, typed: str) -> PriceLine:
@@ -67,6 +71,9 @@ class EndSale(WriteTool[TakeOff]):
         sales.take_off(tx, change.sale_ids, [line.product_id for line in change.lines])
         done = f"Took {words.count(len(change.lines), 'product')} out of the sale."
         if not change.with_mail:
-            return done
+            # A mail that is still to start is checked then. One that is under way must stop now, if it names these.
+            off, going = {line.product_id for line in change.lines}, campaigns.of_event(tx, change.event_id)
+            untrue = [each for each in going if each.status == "released" and not off.isdisjoint(_featured(tx, each))]
+            return " ".join([done, *(stop_campaign(tx, each) for each in untrue)])
         withdraw_open(tx, change.event_id, proposal, "The sale was ended.", ("price_change", "campaign", "end_sale"))
         return " ".join([done, *(stop_campaign(tx, each) for each in campaigns.of_event(tx, change.event_id))])

@@ -9,6 +9,7 @@ from tminus.domain.pricing import spoils
 from tminus.domain.proposal import Change, Line, Preview, Proposal
 from tminus.domain.refusal import Conflict, Refusal, did_you_mean
 from tminus.domain.timetable import DAY
+from tminus.tools.discount_code import check_room
 from tminus.tools.tell import notify
 from tminus.tools.unwind import stop_campaign, withdraw_open
 from tminus.tools.write import WriteTool
@@ -53,6 +54,8 @@ class SetEvent(WriteTool[EventChange]):
             raise Conflict(
                 f"{twin.name} is already on the calendar for {twin.dates} ({twin.id}). Move or cancel that one."
             )
+        if code := sales.code_of(tx, event.id):
+            check_room(tx, event, code)
         is_new = not _planned(tx, event.id)
         if is_new and event.tag and not catalogue.is_empty(tx) and event.tag not in (tags := catalogue.tags(tx)):
             hint = did_you_mean(event.tag, tags) or (f" There is: {words.some(tags, 10)}." if tags else "")

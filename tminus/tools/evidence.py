@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from tminus.db import catalogue, events, history, orders, proposals, runs, sales
+from tminus.db import catalogue, events, history, orders, proposals, runs, sales, stock
 from tminus.db.database import Tx
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import OnOffer
@@ -25,7 +25,15 @@ def get_outlook(tx: Tx, until: date, repricing: Event | None = None) -> Outlook:
         (repricing, None) if repricing and event.id == repricing.id else (event, _approved(tx, event))
         for event in events.planned(tx, tx.today, until)
     ]
-    facts = Facts(tx.today, products, history.load(tx, products), catalogue.parts(tx), orders.arrivals(tx), planned)
+    facts = Facts(
+        tx.today,
+        products,
+        history.load(tx, products),
+        catalogue.parts(tx),
+        orders.arrivals(tx),
+        stock.movements(tx),
+        planned,
+    )
     return Outlook(tx.store, facts, until)
 
 

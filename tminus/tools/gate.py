@@ -12,7 +12,7 @@ from tminus.domain.proposal import Change, Decision, Draft, Line, Proposal, Stat
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.waits import Turn, wait
-from tminus.tools.write import NothingToPropose, WriteTool
+from tminus.tools.write import WriteTool
 
 _LAST_CHANCE = timedelta(minutes=15)
 _CLOSED_AS: dict[Verdict, tuple[Status, str]] = {
@@ -122,7 +122,8 @@ def _approve(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Dec
     text = f"{words.count(len(skus), 'line')} had changed since the draft, and so went unwritten: {words.some(skus)}."
     try:
         draft = tool.draft_again(tx, proposal, tool.again(proposal, only=outdated))
-    except NothingToPropose as nothing:
+        tool.check(tx, draft.change)
+    except Refusal as nothing:
         audit.record(tx, "outdated", f"{text} {nothing}", tool.about(proposal))
         return {}
     audit.record(tx, "outdated", f"{text} A new proposal starts from today's figures.", tool.about(proposal))

@@ -41,9 +41,13 @@ def draft_prices(tx: Tx, event: Event, terms: PriceChange, only: Collection[int]
         sooner = sales.approved_prices(tx, start - month, start - timedelta(seconds=1))
         known = product_history.prior_prices(tx, start)
         prior = {key: min(price, sooner[key].after) if key in sooner else price for key, price in known.items()}
+    first, last = (sales.approved_prices(tx, at, at) for at in (max(terms.starts_at, tx.now), last_moment))
+    already = {key: max(price.after, last[key].after) for key, price in first.items() if key in last}
     code = sales.deepest_code(tx, terms.starts_at, terms.ends_at)
     later = events.planned(tx, event.first_day, event.last_day + month)
-    return plan_prices(outlook, event, terms, covers, Circumstances(get_declined_orders(tx, event), code, prior, later))
+    return plan_prices(
+        outlook, event, terms, covers, Circumstances(get_declined_orders(tx, event), code, prior, already, later)
+    )
 
 
 def _read_only(tx: Tx) -> list[str]:

@@ -20,6 +20,8 @@ from tminus.tools.order_change import ChangeOrder, OrderChange
 from tminus.tools.restocking import assess, get_event_request, get_everyday_request
 from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
 
+_TERMS = {"email", "lead_days", "currency", "exchange_rate", "freight", "free_freight_over"}
+
 
 class PlaceOrder(WriteTool[PurchaseOrder]):
     name = "place_purchase_order"
@@ -45,7 +47,7 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
             )
         if change.email is None:
             warnings.append(f"{change.supplier} has no email address, so you will have to send the order yourself.")
-        summary = f"{words.count(sum(line.quantity for line in change.lines), 'unit')}, due {words.day(arrives)}"
+        summary = f"{words.count(sum(line.quantity for line in change.lines), 'unit')}"
         if change.exchange_rate != 1:
             summary += f", billed as {theirs.show(change.goods + change.freight_due)}"
         if change.freight_due:
@@ -61,7 +63,7 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         return Preview(
             title=f"Order {words.count(len(change.lines), 'product')} from {change.supplier}"
             + (" (cannot arrive in time)" if late else ""),
-            summary=f"{summary}.",
+            summary=f"{summary}. Due {words.day(arrives)} if approved on {words.day(tx.today)}.",
             worth=change.total(currency),
             worth_label="to pay",
             waiting_costs=waiting,
@@ -83,13 +85,12 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         """A stock count that moves is no cause: the approval is of these quantities. A second order is."""
         ordered = orders.products_ordered_after(tx, change.last_order_number)
         now = catalogue.by_id(tx, [line.product_id for line in change.lines])
+        same_terms = _empty(tx, change).model_dump(include=_TERMS) == change.model_dump(include=_TERMS)
         return {
             line.product_id
             for line in change.lines
             for product in [now[line.product_id]]
-            if product.id in ordered
-            or product.status in ("archived", "discontinued")
-            or (product.cost, product.supplier_id) != (line.unit_cost, change.supplier_id)
+            if product.id in ordered or not same_terms or _fault(tx, product, change) or product.cost != line.unit_cost
         }
 
     def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
@@ -110,9 +111,18 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         cover = {key: until for key, until in request.cover_until.items() if again.only is None or key in again.only}
         request = replace(request, cover_until=cover, wishes=again.wishes, draft_number=again.draft_number)
         (draft,) = assess(tx, request).drafts(tx)
-        if not draft.change.lines:
+        lines = {line.product_id: line for line in draft.change.lines}
+        # A quantity that the merchant typed is theirs, and is only priced again.
+        typed = [line for line in old.lines if line.typed and again.only is not None and line.product_id in again.only]
+        products = catalogue.by_id(tx, [line.product_id for line in typed])
+        for line in typed:
+            if not _fault(tx, product := products[line.product_id], old):
+                lines[product.id] = draft.change.line(
+                    product, line.quantity, "The quantity that you typed.", typed=True
+                )
+        if not lines:
             raise NothingToPropose(f"Nothing more is needed from {old.supplier} that your limits allow.")
-        return draft
+        return replace(draft, change=draft.change.with_lines(list(lines.values())))
 
     def apply(self, tx: Tx, proposal: Proposal, change: PurchaseOrder) -> str:
         order = orders.place(tx, proposal, change, arrival(tx.now, change.lead_days, tx.store))
@@ -134,12 +144,19 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         return ChangeOrder(), OrderChange(number=order.number, action="cancel")
 
 
-def _orderable(tx: Tx, product: Product, order: PurchaseOrder) -> Product:
-    reason = cannot_order(product) or (None if product.status == "draft" else set_aside(product, tx.store.settings))
+def _empty(tx: Tx, order: PurchaseOrder) -> PurchaseOrder:
+    return PurchaseOrder.empty(catalogue.supplier(tx, order.supplier_id), tx.store, None, 0)
+
+
+def _fault(tx: Tx, product: Product, order: PurchaseOrder) -> str | None:
     if product.status == "discontinued":
-        reason = "It is discontinued."
-    elif reason is None and product.supplier_id != order.supplier_id:
-        reason = f"It does not come from {order.supplier}."
-    if reason:
+        return "It is discontinued."
+    # A draft may be a bundle's part.
+    reason = cannot_order(product) or (None if product.status == "draft" else set_aside(product, tx.store.settings))
+    return reason or (None if product.supplier_id == order.supplier_id else f"It does not come from {order.supplier}.")
+
+
+def _orderable(tx: Tx, product: Product, order: PurchaseOrder) -> Product:
+    if reason := _fault(tx, product, order):
         raise Refusal(f"{product.sku} cannot be added. {reason}")
     return product

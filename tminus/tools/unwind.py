@@ -24,5 +24,7 @@ def stop_campaign(tx: Tx, campaign: ApprovedCampaign) -> str:
     what = "mail" if campaign.purpose == "launch" else "last-day reminder"
     if campaigns.leave_schedule(tx, campaign, "cancelled"):
         return f"The approved {what} is cancelled."
-    mail.stop(tx, campaign.message_id)
-    return f"The {what} has gone out, or begun to. No more of it will, and nobody is mailed again."
+    if not mail.stop(tx, campaign.message_id):
+        return f"The {what} has gone out, and nobody is mailed again."
+    campaigns.cut_short(tx, campaign)
+    return f"The {what} had begun to go out. No more of it will, and nobody who got it is mailed again."

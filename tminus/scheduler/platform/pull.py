@@ -76,6 +76,7 @@ def _take_variants(tx: Tx, link: Link, variants: Sequence[Variant]) -> set[int]:
     labels = {ids[each.id]: each.label.in_decimals_of(tx.store.currency) for each in variants}
     if mirrors.absorb_prices(tx, labels, settled=False, has_compare_at=link.platform.has_compare_at):
         sales.recheck_running(tx)
+    mirrors.note_deliveries(tx, {ids[each.id]: each.on_hand for each in variants})
     accounted = sync.counts(tx, ids.values()) if link.may_write else None
     mirrors.absorb_stock(tx, {ids[each.id]: each.on_hand for each in variants}, accounted)
     product_history.record(tx)

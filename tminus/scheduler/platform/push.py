@@ -36,7 +36,8 @@ def push_prices(link: Link) -> list[str]:
             results += batch
         with link.writing() as tx:
             _report(tx, link, owed, results)
-            campaigns.wake_postponed(tx)
+            if any(each.outcome != "refused" or owed[each.variant_id].is_sale_price for each in results):
+                campaigns.wake_postponed(tx)
     return list(not_restored.values())
 
 

@@ -101,6 +101,8 @@ CREATE TABLE mirrors (
     sent_prices numeric[] NOT NULL DEFAULT '{}',
     sent_compare_ats numeric[] NOT NULL DEFAULT '{}',
     stock_sent boolean NOT NULL DEFAULT false,
+    -- The platform no longer lists it. The row stays, since a product out of the bin may still have a sale price.
+    gone boolean NOT NULL DEFAULT false,
     UNIQUE (store_id, variant_id)
 );
 
@@ -121,6 +123,37 @@ CREATE TABLE other_stock (
     keep integer NOT NULL DEFAULT 0,
     PRIMARY KEY (product_id, location)
 );
+
+-- Deliveries and transfers. Sales estimated for the days before one cannot have come out of it.
+CREATE TABLE stock_movements (
+    store_id integer NOT NULL DEFAULT current_store(),
+    product_id bigint NOT NULL REFERENCES products,
+    day date NOT NULL,
+    quantity integer NOT NULL,
+    PRIMARY KEY (product_id, day)
+);
+
+-- What a product costs in the store's currency.
+CREATE VIEW product_costs WITH (security_invoker) AS
+SELECT p.id, CASE WHEN s.currency <> (SELECT currency FROM stores) AND p.supplier_cost IS NOT NULL
+                  THEN greatest(round(p.supplier_cost * s.exchange_rate, 4), 0.0001)
+                  ELSE coalesce(p.cost, p.supplier_cost) END AS cost
+FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id;
+
+-- The old supplier's price, in the old supplier's currency, must not pass for the new one's.
+CREATE FUNCTION leave_supplier() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.supplier_cost = OLD.supplier_cost THEN
+        NEW.supplier_cost := NULL;
+        IF NEW.cost IS NOT DISTINCT FROM OLD.cost THEN
+            NEW.cost := (SELECT cost FROM product_costs WHERE id = OLD.id);
+        END IF;
+    END IF;
+    NEW.supplier_sku := nullif(NEW.supplier_sku, OLD.supplier_sku);
+    RETURN NEW;
+END $$;
+CREATE TRIGGER left_supplier BEFORE UPDATE OF supplier_id ON products FOR EACH ROW
+WHEN (OLD.supplier_id IS NOT NULL AND NEW.supplier_id IS DISTINCT FROM OLD.supplier_id) EXECUTE FUNCTION leave_supplier();
 
 -- A row whenever a price changes, or a product sells out or comes back.
 CREATE TABLE product_history (
@@ -324,6 +357,8 @@ CREATE TABLE purchase_order_lines (
     product_id bigint NOT NULL REFERENCES products,
     quantity integer NOT NULL CHECK (quantity > 0),
     received integer NOT NULL DEFAULT 0 CHECK (received BETWEEN 0 AND quantity),
+    -- It was not booked in, but the platform's count has risen by it.
+    in_count boolean NOT NULL DEFAULT false,
     unit_cost numeric NOT NULL,
     PRIMARY KEY (order_id, product_id)
 );
@@ -508,7 +543,8 @@ BEGIN
         'credentials', 'suppliers', 'products', 'order_lines', 'customers', 'events', 'runs', 'proposals',
         'proposal_lines', 'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns',
         'audiences', 'messages', 'mails', 'campaigns', 'audit', 'notices', 'artifacts', 'bundle_parts',
-        'other_stock', 'product_history', 'sales_spans', 'model_calls', 'discount_codes', 'services', 'mirrors'
+        'other_stock', 'product_history', 'sales_spans', 'model_calls', 'discount_codes', 'services', 'mirrors',
+        'stock_movements'
     ] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY own_store ON %I USING (store_id = (SELECT current_store()))', name);
@@ -527,7 +563,7 @@ END $$;
 ALTER TABLE stores ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own_store ON stores USING (id = current_store());
 GRANT SELECT, UPDATE (rehearsal_now, clock_stopped_for, settings) ON stores TO tminus_store;
-GRANT SELECT ON sku_owners TO tminus_store;
+GRANT SELECT ON sku_owners, product_costs TO tminus_store;
 
 -- What was proposed, and what was recorded, never changes.
 REVOKE UPDATE, DELETE ON proposals, proposal_lines, audiences, audit FROM tminus_store;
