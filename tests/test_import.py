@@ -1,8 +1,13 @@
 import gzip
+import io
+import zipfile
+from datetime import date
 
+import openpyxl
 import pytest
 
-from tminus.connectors.files import table
+from tminus.connectors.files import sources, table
+from tminus.connectors.files.headers import Choice
 from tminus.domain.refusal import Refusal
 
 CLEAN = "sku,title,price,cost,on_hand\n00123,Café mug,1234.50,0.625,1200\n1E5,Jug,9.00,,-3\n"
@@ -53,6 +58,8 @@ def test_a_file_gives_the_same_result_however_it_was_saved(empty_shop, saved):
         ("sku,price,Price\nA,1,2\n", "2 columns called"),
         ("sku,price\nA,1\n\nB,abc\n", 'row 4, column "price": "abc" is not a number'),
         ("sku,price\nA,-1\n", "is negative"),
+        ("sku,price\n5.01235E+12,1\n", "a spreadsheet has rounded"),
+        ("sold on,sku,name,quantity\n2027-01-02,A,Mug,1\n", "looks like sales"),
         ("sku,price\nA,1.999\n", "more decimals"),
         ("sku,price\nA,€5\n", "not in the store's currency"),
         ("sku;cost\nA;1.234\n", "decimals or thousands"),
@@ -94,10 +101,88 @@ def test_a_title_is_read_in_the_encoding_it_was_saved_in(empty_shop, title, enco
     assert empty_shop.product("MUG")["title"] == title
 
 
-def test_a_file_that_unpacks_past_the_limit_is_refused(empty_shop, monkeypatch):
-    monkeypatch.setattr(table, "LARGEST_FILE", 1000)
-    with pytest.raises(Refusal, match="larger than the limit"):
-        empty_shop.load(gzip.compress(b"sku\n" + b"A\n" * 1000), suffix=".csv.gz")
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def archive(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, content in members.items():
+            packed.writestr(name, content)
+    return saved.getvalue()
+
+
+LONG = "sku\n" + "A\n" * 20_000
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix", "message"),
+    [
+        (gzip.compress(LONG.encode()), ".csv.gz", "larger than the limit"),
+        (archive({"a.csv": LONG[:15_000], "b.csv": LONG[:15_000]}), ".zip", "larger than the limit"),
+        (workbook(A=[["sku"]] * 600), ".xlsx", "larger than the limit"),
+        (LONG[:9000], ".csv", "limit of 3,000 rows"),
+        (CLEAN, ".xlsx", "cannot be read"),
+        (archive({"a.csv": CLEAN})[:-9], ".zip", "cannot be read"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_is_broken_or_unpacks_past_a_limit_is_refused(empty_shop, monkeypatch, content, suffix, message):
+    monkeypatch.setattr(sources, "LARGEST_FILE", 20_000)
+    monkeypatch.setattr(sources, "LARGEST_WORKBOOK", 20_000)
+    monkeypatch.setattr(table, "MOST_ROWS", 3000)
+    with pytest.raises(Refusal, match=message):
+        empty_shop.load(content, suffix=suffix)
+
+
+def test_every_table_in_an_archive_or_a_workbook_is_read(empty_shop):
+    book = workbook(
+        Notes=[["Ask Ann about the rest"]],
+        Stock=[[], ["Autumn"], ["SKU", "Name", "Price\n(USD)", "Cost", "Qty"], [1950, "Mug", 0.1 + 0.2, 1.234, 7]],
+        Sold=[["date", "sku", "quantity"], [date(2027, 3, 2), 1950, 1]],
+    )
+    members = {"a/shop.xlsx": book, "b.csv": SALES, "empty.csv": "email\n", "logo.png": "", "__MACOSX/._b.csv": "\0"}
+    report = empty_shop.load(archive(members), suffix=".zip")
+    assert facts(empty_shop) == [("1950", "Mug", "0.30", "1.234", "7")] and len(report.skipped) == 3
+    assert sold(empty_shop) == {"2027-01-02": 4, "2027-01-13": 1, "2027-03-02": 1}
+
+
+def test_a_bad_cell_in_a_workbook_is_named_by_the_row_that_the_sheet_shows(empty_shop):
+    with pytest.raises(Refusal, match='row 5, column "price"'):
+        empty_shop.load(workbook(A=[[], [], ["sku", "price"], [], ["A", "abc"]]), suffix=".xlsx")
+
+
+def test_columns_are_mapped_once_and_remembered_for_that_header_and_store(empty_shop, shop):
+    content, choice = "Lager\nArtikel;Menge\nA;{}\n", Choice("products", {"artikel": "sku", "Menge": "on_hand"})
+    empty_shop.load(content.format(1), choices=choice)
+    empty_shop.load(content.format(2))
+    assert empty_shop.product("A")["on_hand"] == "2"
+    with pytest.raises(Refusal, match="no header was found"):
+        shop.load(content.format(2))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"), [({"Prize": "cost"}, 'Did you mean "price"'), ({"price": "x"}, "There are: sku")]
+)
+def test_a_mapping_that_names_no_real_column_is_refused(empty_shop, columns, message):
+    with pytest.raises(Refusal, match=message):
+        empty_shop.load(CLEAN, choices=Choice(columns=columns))
+
+
+def test_a_preview_changes_and_remembers_nothing(empty_shop):
+    before = empty_shop.audit()
+    report = empty_shop.load("Ref\nA\n", choices=Choice("products", {"Ref": "sku"}), preview=True)
+    assert (report.files[0].added, report.files[0].first_rows) == (1, [{"sku": "A"}])
+    assert facts(empty_shop) == [] and empty_shop.audit() == before
+    with pytest.raises(Refusal, match="no header"):
+        empty_shop.load("Ref\nA\n")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ QUERIES = {
                external_id AS id
         FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id ORDER BY p.id""",
     "sales": """
-        SELECT day AS date, coalesce(sku, sku_key) AS sku, quantity,
+        SELECT day AS date, coalesce(nullif(sku, ''), sku_key) AS sku, quantity,
                CASE WHEN price = round(price, %(decimals)s) THEN round(price, %(decimals)s) ELSE trim_scale(price) END
                    AS unit_price,
                CASE in_stock WHEN true THEN 'yes' WHEN false THEN 'no' END AS in_stock
@@ -25,7 +25,7 @@ QUERIES = {
         LEFT JOIN sku_owners USING (sku_key) ORDER BY 1, sku_key""",
     "purchase-orders": f"""
         SELECT {NUMBER} AS number, s.name AS supplier, o.status, p.sku, l.quantity, l.unit_cost,
-               l.received, o.expected_on, o.event_id AS event
+               l.received, o.expected_on, o.event_id AS event, o.imported_as
         FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id
         JOIN purchase_order_lines l ON l.order_id = o.id JOIN products p ON p.id = l.product_id
         ORDER BY o.number, p.sku""",

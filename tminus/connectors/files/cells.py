@@ -22,34 +22,41 @@ from tminus.domain.orders import LARGEST_QUANTITY
 from tminus.domain.refusal import Refusal
 from tminus.domain.store import Store
 
-_NUMERIC = ("price", "amount", "signed_amount", "foreign_amount", "rate", "count", "signed_count", "days")
+_NUMERIC = ("price", "amount", "signed_amount", "foreign_amount", "rate", "count", "signed_count", "measure", "days")
 _NOT_KNOWN = {"n/a", "na", "null", "none", "nan", "-", "–", "—", "unknown"}
 _YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "subscribed"), "true"),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "unsubscribed"), "false"),
 }
-_LONGEST_CODE, _LONGEST_TEXT, _LONGEST_LEAD_DAYS = 200, 2000, 365
+_LONGEST_CODE, _LONGEST_TEXT, _LONGEST_LEAD_DAYS = 600, 10_000, 365
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+KEYED = ("sku", "supplier", "vendor", "location")
+_AT_ONCE = 100_000
 
 
 class _Reader:
     """One method per kind of cell. Each raises `ValueError` with the rest of a sentence about the cell."""
 
     def __init__(self, table: Table, store: Store, order: DateOrder | None) -> None:
-        self.distinct = {
-            column: table.cells[column.name].unique(maintain_order=True).to_list() for column in table.headers
-        }
+        self.distinct = {column: table.cells[column.name].unique(maintain_order=True) for column in table.headers}
         numeric = (cell for column, cells in self.distinct.items() if column.cell in _NUMERIC for cell in cells)
-        dated = [cell for column, cells in self.distinct.items() if column.cell == "date" for cell in cells]
+        dated = (cell for column, cells in self.distinct.items() if column.cell == "date" for cell in cells)
         self.numbers = Numbers(numeric, table.delimiter, store.currency)
         self.dates = Dates(dated, order, store.zone)
         self.money = store.currency
 
     def read(self, column: Column, cell: str) -> str | None:
         text = words.plain(cell)
-        if text and (column.cell in ("text", "code", "tags") or text.casefold() not in _NOT_KNOWN):
+        if column.unknown and text.casefold() in column.unknown:
+            return None
+        if column.cell == "code" and "E+" in text and _ROUNDED.fullmatch(text):
+            if column.name in ("customer", "supplier_sku"):
+                return None
+            raise ValueError("is a long number that a spreadsheet has rounded. Use the file as it was exported")
+        if text and (column.cell in ("text", "prose", "code", "tags") or text.casefold() not in _NOT_KNOWN):
             method: Callable[[str], str] = getattr(self, column.cell)
             return method(text)
-        if column.required and column.cell != "email":
+        if column.required and not column.may_be_empty:
             raise ValueError("is empty, and every row needs one")
         return None
 
@@ -57,6 +64,9 @@ class _Reader:
         if len(cell) > _LONGEST_TEXT:
             raise ValueError(f"is longer than {_LONGEST_TEXT:,} characters")
         return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+    def prose(self, cell: str) -> str:
+        return cell
 
     def code(self, cell: str) -> str:
         code = " ".join(cell.removeprefix("'").split())
@@ -107,7 +117,7 @@ class _Reader:
         return self.dates.read(cell).isoformat()
 
     def _number(self, cell: str, most: Decimal | int, signed: bool) -> Decimal:
-        value = self.numbers.read(cell)
+        value = self.numbers.read(cell.removeprefix("'"))
         if value < 0 and not signed:
             raise ValueError("is negative")
         if abs(value) > most:
@@ -142,6 +152,10 @@ class _Reader:
             raise ValueError("is not a whole number")
         return str(int(value))
 
+    def measure(self, cell: str) -> str:
+        """A quantity that may have a fraction, as goods sold by weight do."""
+        return f"{self._number(cell, LARGEST_QUANTITY, signed=True):f}"
+
     def count(self, cell: str) -> str:
         return self.signed_count(cell, signed=False)
 
@@ -150,29 +164,37 @@ class _Reader:
 
 
 def read_cells(table: Table, store: Store, order: DateOrder | None) -> pl.DataFrame:
-    """The table's values, with a `_key` column beside `sku`, `supplier` and `location`."""
-    reader, columns = _Reader(table, store, order), []
+    """The table's values, with a `_key` column beside those that name something."""
+    reader, columns = _Reader(table, store, order), [table.cells["row"]]
     for column, cells in reader.distinct.items():
-        values, faults = [], {}
-        for cell in cells:
-            try:
-                values.append(reader.read(column, cell))
-            except ValueError as error:
-                faults[cell] = str(error)
+        values = pl.Series(column.name, dtype=pl.String)
+        faults: dict[str, str] = {}
+        for start in range(0, len(cells), _AT_ONCE):
+            some = []
+            for cell in cells.slice(start, _AT_ONCE).to_list():
+                try:
+                    some.append(reader.read(column, cell))
+                except ValueError as error:
+                    faults[cell] = str(error)
+            values.append(pl.Series(some, dtype=pl.String))
         if faults:
             raise _refusal(table, column, faults)
-        spellings = {column.name: values}
-        if column.name in ("sku", "supplier", "location"):
-            spellings[f"{column.name}_key"] = [value and name_key(value) for value in values]
-        columns += [
-            pl.col(column.name).replace_strict(cells, pl.Series(new, dtype=pl.String)).alias(name)
-            for name, new in spellings.items()
-        ]
-    return table.cells.select("row", *columns)
+        places = (
+            table.cells[column.name]
+            .to_physical()
+            .replace_strict(
+                cells.to_physical(), pl.int_range(len(cells), dtype=pl.UInt32, eager=True), return_dtype=pl.UInt32
+            )
+        )
+        columns.append(values.rechunk().gather(places))
+        if column.name in KEYED:
+            keys = pl.Series(f"{column.name}_key", [value and name_key(value) for value in values], pl.String)
+            columns.append(keys.gather(places))
+    return pl.DataFrame(columns)
 
 
 def _refusal(table: Table, column: Column, faults: dict[str, str]) -> Refusal:
-    rows = table.cells.filter(pl.col(column.name).is_in(list(faults)))
+    rows = table.cells.filter(table.cells[column.name].cast(pl.String).is_in(list(faults)))
     row, cell = rows.select("row", column.name).row(0)
     shown = f'"{words.one_line(cell)[:60]}"' if cell.strip() else "the cell"
     others = f" ({words.count(len(rows) - 1, 'more row')} to mend in this column.)" if len(rows) > 1 else ""

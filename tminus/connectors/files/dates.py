@@ -1,7 +1,7 @@
 """Dates as people and spreadsheets write them. Day-first or month-first is settled by a column as a whole."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import date, datetime, tzinfo
 from typing import Literal
 
@@ -10,6 +10,7 @@ from dateutil import parser
 from tminus.domain.store import YEARS
 
 DateOrder = Literal["day-first", "month-first"]
+UNCLEAR = "could be day-first or month-first. Add --dates day-first or --dates month-first"
 
 _NUMERIC = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})(?!\d)")
 _PLAIN_TIME = re.compile(r"[ T,]+\d{1,2}:\d{2}(:\d{2}(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)
@@ -18,7 +19,7 @@ _PLAIN_TIME = re.compile(r"[ T,]+\d{1,2}:\d{2}(:\d{2}(\.\d+)?)?( ?[ap]m)?$", re.
 class Dates:
     """Raises `ValueError` with the rest of a sentence about the cell."""
 
-    def __init__(self, cells: Sequence[str], order: DateOrder | None, zone: tzinfo) -> None:
+    def __init__(self, cells: Iterable[str], order: DateOrder | None, zone: tzinfo) -> None:
         self._zone, self._order = zone, order
         self._read: dict[str, date] = {}
         for cell in cells if order is None else ():
@@ -46,7 +47,7 @@ class Dates:
             raise ValueError("is a number, not a date. Format the column as dates, such as 2027-11-26")
         if found := _NUMERIC.match(text):
             if self._order is None and int(found[1]) != int(found[2]):
-                raise ValueError("could be day-first or month-first. Add --dates day-first or --dates month-first")
+                raise ValueError(UNCLEAR)
             day, month = (found[2], found[1]) if self._order == "month-first" else (found[1], found[2])
             year = found[3] if len(found[3]) == 4 else f"20{found[3]}"
             text = f"{year}-{month:0>2}-{day:0>2}{text[found.end() :]}"

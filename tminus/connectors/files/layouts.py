@@ -1,13 +1,17 @@
-"""The kinds of table that can be imported, as data. A file's kind is told from its header."""
+"""What a layout is, and those of ordinary spreadsheets: T-Minus's own columns, and other usual names for them."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
-Kind = Literal["suppliers", "sales", "customers", "products", "stock"]
+from tminus.connectors.files.platform_files import FilePlatform
+from tminus.connectors.files.shaping import Shape
+
+Kind = Literal["suppliers", "sales", "customers", "products", "stock", "supplier-prices", "purchase-orders"]
+"""In the order in which they are written."""
 Cell = Literal[
     "text",
+    "prose",
     "code",
     "tags",
     "status",
@@ -24,6 +28,7 @@ Cell = Literal[
     "foreign_amount",
     "count",
     "signed_count",
+    "measure",
     "days",
 ]
 
@@ -32,102 +37,182 @@ Cell = Literal[
 class Column:
     name: str
     cell: Cell
-    also: tuple[str, ...] = ()
-    """Other headers that mean the same."""
+    headers: tuple[str, ...] = ()
+    """What files call it, the best first."""
     required: bool = False
+    may_be_empty: bool = False
+    """Of a required column: it must be there, but not filled in every row."""
+    unknown: tuple[str, ...] = ()
+    """Words that stand for an empty cell."""
+    each: str | None = None
+    """A pattern for a column that comes several times. Each is read as `name:` and the pattern's group."""
 
 
 @dataclass(frozen=True)
 class Layout:
     kind: Kind
     columns: tuple[Column, ...]
-
-    def match(self, header: Sequence[str]) -> dict[Column, list[int]]:
-        """Where each column stands. Its own name goes before any other spelling."""
-        spelled = [_spelling(cell) for cell in header]
-        found = {}
-        for column in self.columns:
-            for name in map(_spelling, (column.name, *column.also)):
-                if name in spelled:
-                    found[column] = [index for index, cell in enumerate(spelled) if cell == name]
-                    break
-        return found
-
-    def lacks(self, header: Sequence[str]) -> list[str]:
-        found = self.match(header)
-        return [column.name for column in self.columns if column.required and column not in found]
+    signs: tuple[tuple[str, ...], ...] = ()
+    """Sets of headers, any one of which gives the layout away."""
+    unless: str | None = None
+    """A pattern for a header, without its spaces, that overrules the signs."""
+    export: str | None = None
+    """Whose export it is, as the report says."""
+    shape: Shape | None = None
+    """From an export's columns to T-Minus's own."""
+    platform: FilePlatform | None = None
+    """Set where the export says how to find each variant again."""
 
 
-def _spelling(header: str) -> str:
-    return re.sub(r"\(.*?\)|[\W_]", "", header).casefold()
+def _own(name: str, cell: Cell, *also: str, required: bool = False, may_be_empty: bool = False) -> Column:
+    return Column(name, cell, (name, *also), required or may_be_empty, may_be_empty)
 
 
-_SKU = Column("sku", "code", ("stock code", "product code", "item code"), required=True)
-_EMAIL = ("email address",)
+_CODES = ("stock code", "product code", "item code", "item number", "item no", "product sku", "item sku", "variant sku")
+_SKU = _own("sku", "code", *_CODES, "article number", "part number", required=True)
+_TITLE = _own("title", "text", "name", "product name", "item name", "product title", "description", "product")
+_COST = _own("cost", "amount", "unit cost", "cost price", "cost per item", "purchase price", "buy price")
+_ON_HAND = _own(
+    "on_hand", "signed_count", "stock", "stock on hand", "qty on hand", "quantity on hand", "stock level", "inventory"
+)
+_SUPPLIER = _own("supplier", "code", "supplier name")
+_ANY_SUPPLIER = _own("supplier", "code", "supplier name", "vendor", "vendor name")
+_SUPPLIER_SKU = _own("supplier_sku", "code", "vendor sku", "supplier item number", "supplier part number")
+_PACK = _own("pack_size", "count", "case pack", "case size", "case qty", "pack qty", "units per case", "pack")
+_MINIMUM = _own("min_order_qty", "count", "moq", "minimum order quantity", "min qty")
+_EMAIL = ("email address", "contact email")
+_TRADE_PRICES = ("trade price", "wholesale price", "wholesale", "dealer price", "your price", "trade", "supplier price")
+_ORDER_NUMBERS = ("po number", "po", "po no", "purchase order", "purchase order number")
+_EXPECTED = ("expected on", "expected", "expected date", "expected arrival", "expected delivery", "eta")
 
-LAYOUTS = (
-    Layout(
-        "products",
-        (
-            _SKU,
-            Column("title", "text", ("name", "product name", "description")),
-            Column("price", "price"),
-            Column("compare_at_price", "price"),
-            Column("cost", "amount", ("unit cost", "cost price")),
-            Column("on_hand", "signed_count", ("stock", "stock on hand")),
-            Column("supplier", "code"),
-            Column("pack_size", "count"),
-            Column("min_order_qty", "count", ("moq", "minimum order quantity")),
-            Column("tags", "tags"),
-            Column("status", "status"),
-            Column("type", "type"),
-            Column("supplier_sku", "code"),
-            Column("supplier_cost", "foreign_amount"),
-            Column("contains", "parts"),
-            Column("id", "code"),
-        ),
+_PRODUCTS = Layout(
+    "products",
+    (
+        replace(_SKU, may_be_empty=True),
+        _TITLE,
+        _own("price", "price", "selling price", "retail price", "sell price", "regular price"),
+        _own("compare_at_price", "price"),
+        _COST,
+        _ON_HAND,
+        _SUPPLIER,
+        _own("vendor", "code", "vendor name"),
+        _PACK,
+        _MINIMUM,
+        _own("tags", "tags"),
+        _own("status", "status"),
+        _own("type", "type"),
+        _SUPPLIER_SKU,
+        _own("supplier_cost", "foreign_amount"),
+        _own("contains", "parts"),
+        _own("id", "code"),
     ),
-    Layout(
+)
+_SUPPLIER_PRICES = Layout(
+    "supplier-prices",
+    (
+        replace(_SKU, required=False),
+        _SUPPLIER_SKU,
+        _TITLE,
+        replace(
+            _COST,
+            headers=(*_COST.headers, *_TRADE_PRICES, "net price", "unit price", "price"),
+            unknown=("poa", "tba", "tbc", "call"),
+        ),
+        _own("supplier_cost", "foreign_amount"),
+        _own("currency", "currency"),
+        _ANY_SUPPLIER,
+        _PACK,
+        _MINIMUM,
+    ),
+)
+_PURCHASE_ORDERS = Layout(
+    "purchase-orders",
+    (
+        Column("number", "code", (*_ORDER_NUMBERS, "number", "order number", "order no"), required=True),
+        _ANY_SUPPLIER,
+        _SKU,
+        _own("quantity", "count", "qty ordered", "quantity ordered", "ordered", "qty", "units", required=True),
+        _own("received", "count", "qty received", "quantity received"),
+        _own("unit_cost", "amount", "cost", "cost price", "unit price", "price"),
+        _own("expected_on", "date", *_EXPECTED, "due date", "delivery date", "due"),
+        _own("status", "text"),
+    ),
+    signs=(
+        *product(_ORDER_NUMBERS, (*_ANY_SUPPLIER.headers, *_EXPECTED, "unit cost", "qty ordered", "due date")),
+        *product(("number", "order number", "order no"), _ANY_SUPPLIER.headers, _EXPECTED),
+        ("number", "supplier", "quantity", "unit cost"),
+    ),
+    unless="customer",
+)
+
+OWN: dict[Kind, Layout] = {
+    "products": _PRODUCTS,
+    "stock": Layout(
         "stock",
-        (
-            _SKU,
-            Column("location", "code", required=True),
-            Column("on_hand", "signed_count", ("stock", "stock on hand"), required=True),
-            Column("keep", "count"),
-        ),
+        (_SKU, _own("location", "code", required=True), replace(_ON_HAND, required=True), _own("keep", "count")),
     ),
-    Layout(
+    "sales": Layout(
         "sales",
         (
-            Column("date", "date", ("invoice date", "order date"), required=True),
+            _own("date", "date", "invoice date", "order date", "sale date", "day", "created at", required=True),
             _SKU,
-            Column("quantity", "signed_count", ("qty", "units"), required=True),
-            Column("unit_price", "signed_amount", ("price",)),
-            Column("order_id", "code", ("invoice", "invoice no", "order", "order number")),
-            Column("customer", "code", ("customer id",)),
-            Column("in_stock", "yes_no"),
+            _own("quantity", "signed_count", "qty", "units", "quantity sold", "qty sold", "units sold", required=True),
+            _own("unit_price", "signed_amount", "price"),
+            _own("order_id", "code", "invoice", "invoice no", "invoice number", "order", "order number", "order no"),
+            _own("customer", "code", "customer id", "customer email"),
+            _own("in_stock", "yes_no"),
+            _own("status", "text", "order status"),
         ),
     ),
-    Layout(
+    "customers": Layout(
         "customers",
         (
-            Column("email", "email", _EMAIL, required=True),
-            Column("name", "text"),
-            Column("accepts_marketing", "yes_no"),
-            Column("customer", "code", ("customer id",)),
+            _own("email", "email", *_EMAIL, may_be_empty=True),
+            _own("name", "text", "full name", "customer name"),
+            _own("accepts_marketing", "yes_no", "marketing consent", "subscribed", "opt in", "newsletter"),
+            _own("customer", "code", "customer id"),
         ),
     ),
-    Layout(
+    "suppliers": Layout(
         "suppliers",
         (
-            Column("supplier", "code", ("supplier name", "name"), required=True),
-            Column("email", "email", _EMAIL),
-            Column("lead_time_days", "days", ("lead time",)),
-            Column("min_order_value", "foreign_amount", ("minimum order value",)),
-            Column("currency", "currency"),
-            Column("exchange_rate", "rate"),
-            Column("freight", "foreign_amount"),
-            Column("free_freight_over", "foreign_amount"),
+            _own("supplier", "code", "supplier name", "vendor", "vendor name", "name", required=True),
+            _own("email", "email", *_EMAIL),
+            _own("lead_time_days", "days", "lead time"),
+            _own("min_order_value", "foreign_amount", "minimum order value"),
+            _own("currency", "currency"),
+            _own("exchange_rate", "rate"),
+            _own("freight", "foreign_amount"),
+            _own("free_freight_over", "foreign_amount"),
         ),
+    ),
+    "supplier-prices": _SUPPLIER_PRICES,
+    "purchase-orders": _PURCHASE_ORDERS,
+}
+BY_COUNT = tuple(OWN[kind] for kind in ("products", "stock", "sales", "customers", "suppliers"))
+"""Where no layout's signs are there, a file is the one of these that knows most of its columns."""
+
+_OF_SALES = "date|day|time$|sold|^order|invoice|customer|week|month|period"
+BY_SIGNS = (
+    _PURCHASE_ORDERS,
+    replace(
+        _SUPPLIER_PRICES,
+        signs=tuple(product(_TRADE_PRICES)),
+        unless="^(selling|retail|sell|regular)?price$|onhand|^stock$|^date$",
+    ),
+    replace(
+        _SUPPLIER_PRICES,
+        signs=tuple(product(_SUPPLIER_SKU.headers)),
+        unless=f"^({'|'.join(name.replace(' ', '') for name in _SKU.headers)})$",
+    ),
+    # A bare "quantity" is stock only where nothing hints that the rows are sales.
+    replace(
+        _PRODUCTS,
+        columns=tuple(
+            replace(each, headers=(*each.headers, "quantity", "qty")) if each is _ON_HAND else each
+            for each in _PRODUCTS.columns
+        ),
+        signs=tuple(product(("quantity", "qty"), (*_TITLE.headers, *_COST.headers))),
+        unless=f"{_OF_SALES}|location|^po(no|number)?$|purchaseorder",
     ),
 )
