@@ -19,11 +19,11 @@ def on_order(shop):
     "content",
     [
         "Item number,Description,Trade price,RRP,Case pack\nMugs,,,,\nMUG,MUG STONEWARE,4.25,30,24\nVASE,Vase,9,20,1\n",
-        "Supplier SKU,Price,Pack size\nP-1,4.25,24\nJUG,POA,\nTEA,1,1\n",
+        "Supplier SKU,Price,Pack size\nP-1,4.25,24\nP-2,POA,\nTEA,1,1\n",
     ],
 )
 def test_a_price_list_sets_what_we_pay_and_never_what_we_charge(shop, content):
-    shop.load("sku,supplier_sku\nMUG,P-1\n")
+    shop.load("sku,supplier_sku\nMUG,P-1\nJUG,P-2\n")
     before = shop.export("products")
     report = shop.load(content, choices=Choice(supplier="Potter")).files[0]
     assert shop.export("products") == [before[0] | {"cost": "4.25", "pack_size": "24"}, *before[1:]]
@@ -39,7 +39,7 @@ def test_a_price_that_could_be_either_is_asked_about(shop):
 
 def test_a_foreign_suppliers_prices_are_in_its_own_currency(shop):
     price_list = "sku,trade price,currency\nMUG,4,EUR\n"
-    with pytest.raises(Refusal, match="row 2.*in EUR"):
+    with pytest.raises(Refusal, match=r"row 2.*in EUR"):
         shop.load(price_list)
     shop.load(price_list, "supplier,currency,exchange_rate\nPotter,EUR,1.1\n")
     assert (shop.product("MUG")["supplier_cost"], shop.product("MUG")["cost"]) == ("4.00", "5.00")

@@ -40,7 +40,7 @@ def _mapping(file: str, header: Header) -> Mapping:
 
 
 def _page(visit: SignedIn, **values: object) -> Response:
-    blank = {"report": None, "refusal": None, "mappings": [], "dates": None, "ask_dates": False, "calendar": None}
+    blank = {"report": None, "refusal": None, "mappings": (), "dates": None, "ask_dates": False, "calendar": None}
     with visit.read() as tx:
         return page(visit, tx, "import", kinds=list(OWN), largest=LARGEST_FILE, **blank | values)
 

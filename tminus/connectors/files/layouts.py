@@ -192,9 +192,11 @@ OWN: dict[Kind, Layout] = {
 BY_COUNT = tuple(OWN[kind] for kind in ("products", "stock", "sales", "customers", "suppliers"))
 """Where no layout's signs are there, a file is the one of these that knows most of its columns."""
 
-_OF_SALES = "date|day|time$|sold|^order|invoice|customer|week|month|period"
+_OF_SALES = "(?<!up)date|^day$|^time$|^when$|sold|^order|invoice|customer|^week|^month|period"
+_DATE, _, _QUANTITY = OWN["sales"].columns[:3]
 BY_SIGNS = (
     _PURCHASE_ORDERS,
+    replace(OWN["sales"], signs=tuple(product(_DATE.headers, _QUANTITY.headers))),
     replace(
         _SUPPLIER_PRICES,
         signs=tuple(product(_TRADE_PRICES)),
@@ -214,5 +216,11 @@ BY_SIGNS = (
         ),
         signs=tuple(product(("quantity", "qty"), (*_TITLE.headers, *_COST.headers))),
         unless=f"{_OF_SALES}|location|^po(no|number)?$|purchaseorder",
+    ),
+    # Sales whose date is not recognised must not be taken for the catalogue, and set its prices.
+    replace(
+        OWN["sales"],
+        signs=tuple(product(_SKU.headers, ("quantity", "qty"))),
+        unless="cost|supplier|vendor|onhand|^stock$|location",
     ),
 )

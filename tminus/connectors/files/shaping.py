@@ -52,4 +52,4 @@ def joined(*parts: pl.Expr | str, by: str) -> pl.Expr:
 
 
 def as_json(*fields: pl.Expr | str, **named: pl.Expr) -> pl.Expr:
-    return pl.struct(*fields, **named).struct.json_encode()
+    return pl.struct(*fields, *(value.alias(name) for name, value in named.items())).struct.json_encode()
