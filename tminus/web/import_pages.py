@@ -1,5 +1,6 @@
 """Importing in the browser: drop files, see how they would be read, then import them."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from tminus.web.api.imports import LARGEST_UPLOAD, Upload, Uploaded
 from tminus.web.render import page
 
 router = APIRouter()
+_ABOUT_OPTIONS = re.compile(r"(Add|Say which with) [^.]*--(as|map|dates|supplier)\b[^.]*\.")
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,15 @@ def _mapping(file: str, header: Header) -> Mapping:
     return Mapping(file, header.layout.kind, header.choice.supplier or "", theirs, ours)
 
 
+def _for_page(message: str) -> str:
+    """The page has a field for each of the command's options."""
+    return _ABOUT_OPTIONS.sub("Say which below.", message)
+
+
 def _page(visit: SignedIn, **values: object) -> Response:
     blank = {"report": None, "refusal": None, "mappings": (), "dates": None, "ask_dates": False, "calendar": None}
     with visit.read() as tx:
-        return page(visit, tx, "import", kinds=list(OWN), largest=LARGEST_FILE, **blank | values)
+        return page(visit, tx, "import", kinds=list(OWN), largest=LARGEST_FILE, for_page=_for_page, **blank | values)
 
 
 @router.get("/import")
@@ -55,9 +62,7 @@ def upload(visit: Visit, upload: Uploaded, preview: bool = False) -> Response:
     try:
         report = upload.run(visit, preview)
     except Refusal as refusal:
-        unclear = UNCLEAR in str(refusal)
-        text = str(refusal).replace(UNCLEAR, "could be day-first or month-first. Choose below")
-        response = _page(visit, refusal=text, **_questions(visit, upload, unclear))
+        response = _page(visit, refusal=str(refusal), **_questions(visit, upload, UNCLEAR in str(refusal)))
         response.status_code = 422
         return response
     return _page(visit, report=report, **_questions(visit, upload, False) if preview else {})

@@ -9,6 +9,7 @@ from tminus.connectors.files import rows
 from tminus.connectors.files.cells import KEYED, read_cells
 from tminus.connectors.files.dates import DateOrder
 from tminus.connectors.files.headers import Header, check
+from tminus.connectors.files.layouts import OWN
 from tminus.connectors.files.shaping import NOTHING, Reading
 from tminus.connectors.files.sources import Source
 from tminus.connectors.files.table import read_table
@@ -32,8 +33,8 @@ class Read:
     notes: list[str]
 
     def first_rows(self) -> list[dict[str, str | None]]:
-        shown = self.frame.head(_SHOWN_ROWS).drop("row", "code", "^.*_key$", "platform_keys", "elsewhere", strict=False)
-        return shown.to_dicts()
+        own = (column.name for kind in (self.header.layout.kind, "products") for column in OWN[kind].columns)
+        return self.frame.head(_SHOWN_ROWS).select(name for name in dict.fromkeys(own) if name in self.frame).to_dicts()
 
 
 def read(source: Source, header: Header, store: Store, today: date, order: DateOrder | None) -> Read:

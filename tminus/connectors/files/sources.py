@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -23,7 +23,7 @@ LARGEST_WORKBOOK = 400 * 2**20
 MOST_MEMBERS = 200
 # A short file gives too little to tell the Western code page from its Central European twin.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932")
-_BLOCK = 4 * 2**20
+_BLOCK = 2**20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TEXTS = (".csv", ".tsv", ".txt")
 
@@ -33,6 +33,20 @@ class Source:
     name: str
     open: Callable[[], IO[bytes]]
     is_sheet: bool = False
+
+    @cached_property
+    def encoding(self) -> str:
+        """Told from the first block that is more than ASCII. The same pass finds the size of a packed file."""
+        size, telling = 0, b""
+        with self.open() as file:
+            while block := file.read(_BLOCK) + file.readline(_BLOCK):
+                _check_size(size := size + len(block), LARGEST_FILE)
+                if not telling or (telling.isascii() and not block.isascii()):
+                    telling = block
+        encoding = chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise Refusal("it is not text. Save it as CSV in UTF-8.")
+        return encoding
 
 
 @contextmanager
@@ -118,15 +132,5 @@ def _sheets(name: str, size: int, read: Callable[[], bytes]) -> list[Source]:
 
 @contextmanager
 def text_of(source: Source) -> Iterator[io.TextIOWrapper]:
-    with _readable():
-        size, telling = 0, b""
-        with source.open() as file:
-            while block := file.read(_BLOCK) + file.readline(_BLOCK):
-                _check_size(size := size + len(block), LARGEST_FILE)
-                if not telling or (telling.isascii() and not block.isascii()):
-                    telling = block
-        encoding = chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise Refusal("it is not text. Save it as CSV in UTF-8.")
-        with io.TextIOWrapper(source.open(), encoding, newline="") as text:
-            yield text
+    with _readable(), source.open() as file, io.TextIOWrapper(file, source.encoding, newline="") as text:
+        yield text
