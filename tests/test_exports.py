@@ -35,7 +35,7 @@ PAID = ORDERS.format(status="paid", cancelled="")
 WOOCOMMERCE = """ID,Type,SKU,Name,Published,Stock,Sale price,Regular price,Date sale price starts,Categories,Parent
 1,variable,,Hat,'-1,8,,,,Wear > Hats,
 2,variation,,Hat - Red,1,parent,,9,,,id:1
-3,simple,MUG,Mug,1,'-2,8,10,,,
+3.0,simple,MUG,Mug,1.00,'-2,8,10,,,
 4,simple,JUG,Jug,1,,15,20,2028-01-01,,
 """
 SQUARE = """Token,Item Name,Variation Name,SKU,Description,Price,Enabled Main,Current Quantity Main,New Quantity Main
@@ -112,6 +112,13 @@ def test_every_variant_is_kept_and_inherits_from_its_product(empty_shop):
         ("00123", "Old tee", "", "", "draft"),
     ]
     assert empty_shop.load(empty_shop.export_text("products")).files[0].added == 0
+
+
+def test_a_variant_that_left_its_product_is_archived_and_kept_out_of_price_files(empty_shop):
+    empty_shop.load(SHOPIFY)
+    empty_shop.load(SHOPIFY.replace("+L", "XL"))
+    with empty_shop.read() as tx:
+        assert tx.rows("SELECT title, status FROM products WHERE platform_keys IS NULL") == [("Tee - +L", "archived")]
 
 
 def test_an_export_leaves_the_supplier_cost_and_status_that_the_merchant_set(empty_shop):

@@ -119,24 +119,25 @@ def archive(members):
     return saved.getvalue()
 
 
-LONG = "sku\n" + "A\n" * 20_000
+LONG = "sku\n" + "A\n" * 200_000
 
 
 @pytest.mark.parametrize(
     ("content", "suffix", "message"),
     [
         (gzip.compress(LONG.encode()), ".csv.gz", "larger than the limit"),
-        (archive({"a.csv": LONG[:15_000], "b.csv": LONG[:15_000]}), ".zip", "larger than the limit"),
-        (workbook(A=[["sku"]] * 600), ".xlsx", "larger than the limit"),
+        (archive({"a.csv": LONG[:150_000], "b.csv": LONG[:150_000]}), ".zip", "larger than the limit"),
+        (workbook(A=[["sku"]] * 5000), ".xlsx", "larger than the limit"),
         (LONG[:9000], ".csv", "limit of 3,000 rows"),
+        (workbook(A=[{"A": "sku", "XFD": "x"}, *[[]] * 4000, ["A"]]), ".xlsx", "reaches to cell XFD4002"),
         (CLEAN, ".xlsx", "cannot be read"),
         (archive({"a.csv": CLEAN})[:-9], ".zip", "cannot be read"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_is_broken_or_unpacks_past_a_limit_is_refused(empty_shop, monkeypatch, content, suffix, message):
-    monkeypatch.setattr(sources, "LARGEST_FILE", 20_000)
-    monkeypatch.setattr(sources, "LARGEST_WORKBOOK", 20_000)
+    monkeypatch.setattr(sources, "LARGEST_FILE", 200_000)
+    monkeypatch.setattr(sources, "LARGEST_WORKBOOK", 200_000)
     monkeypatch.setattr(table, "MOST_ROWS", 3000)
     with pytest.raises(Refusal, match=message):
         empty_shop.load(content, suffix=suffix)
@@ -155,8 +156,8 @@ def test_every_table_in_an_archive_or_a_workbook_is_read(empty_shop):
 
 
 def test_a_bad_cell_in_a_workbook_is_named_by_the_row_that_the_sheet_shows(empty_shop):
-    with pytest.raises(Refusal, match='row 5, column "price"'):
-        empty_shop.load(workbook(A=[[], [], ["sku", "price"], [], ["A", "abc"]]), suffix=".xlsx")
+    with pytest.raises(Refusal, match='row 5, column "price": "#REF!"'):
+        empty_shop.load(workbook(A=[[], [], ["sku", "price"], [], ["A", "#REF!"]]), suffix=".xlsx")
 
 
 def test_columns_are_mapped_once_and_remembered_for_that_header_and_store(empty_shop, shop):

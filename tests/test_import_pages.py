@@ -72,6 +72,11 @@ def test_a_strangers_upload_is_not_read(web, path):
     assert response.status_code == 401 and not read
 
 
+def test_an_imported_order_has_its_page_like_any_other(api, empty_shop):
+    empty_shop.load("sku\nMUG\n", "po,supplier,sku,qty\n7,Potter,MUG,3\n")
+    assert "PO-0001" in api.get("/orders").text and "MUG" in api.get("/orders/PO-0001").text
+
+
 @pytest.fixture
 def site(web):
     with listen("127.0.0.1", 0) as listening:

@@ -68,7 +68,7 @@ def test_an_overdue_order_is_still_on_order_until_a_file_says_that_it_came(shop)
     order = "po,supplier,sku,qty,eta,status\n1,Potter,MUG,12,2027-10-01,{}\n"
     assert "Overdue" in " ".join(shop.load(order.format("Not received")).files[0].notes)
     shop.load(order.format("Received"))
-    assert on_order(shop) == [] and len(shop.orders()) == 1
+    assert on_order(shop) == [] and [each.status for each in shop.orders()] == ["received"]
 
 
 def test_an_imported_order_arrives_in_a_rehearsal(shop):

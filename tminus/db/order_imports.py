@@ -33,7 +33,7 @@ def purchase_orders(tx: Tx, frame: pl.DataFrame) -> Written:
     for number, supplier_id, lines, status, expected_on, lead_days in tx.rows(
         """SELECT number, supplier_id, count(*),
                   CASE WHEN bool_or(coalesce(status, 'open') = 'open' AND coalesce(received, 0) < quantity) THEN 'open'
-                       WHEN bool_and(status = 'cancelled') THEN 'cancelled' ELSE 'closed' END,
+                       WHEN bool_and(status = 'cancelled') THEN 'cancelled' ELSE 'received' END,
                   max(expected_on), min(lead_time_days)
            FROM incoming JOIN suppliers s ON s.id = supplier_id GROUP BY 1, 2 ORDER BY min("row")"""
     ):
@@ -64,8 +64,9 @@ def purchase_orders(tx: Tx, frame: pl.DataFrame) -> Written:
             # An order that is overdue would be taken as counted in the stock, and the file says that it is not.
             rows["late"] += (expected_on or placed.expected_on) < tx.today
             orders.expect(tx, order_id, max(expected_on or placed.expected_on, tx.today))
+        if status != "cancelled":
             _set_lines(tx, order | {"id": order_id})
-        else:
+        if status != "open":
             orders.close(tx, order_id, status)
     counts = {
         "Left out as received, closed, cancelled or drafts": (rows["finished"], "row"),

@@ -81,7 +81,20 @@ def products(tx: Tx, frame: pl.DataFrame, origin: Origin = "merchant") -> Writte
     if "elsewhere" in frame:
         _stock_elsewhere(tx)
     notes = _vendors(tx) if "vendor" in frame else []
+    if origin == "product export" and "platform_keys" in frame and "status" in frame:
+        notes += _retire_variants(tx)
     return Written(added, len(frame) - added, notes + _about_skus(tx))
+
+
+def _retire_variants(tx: Tx) -> list[str]:
+    """An export has every variant of each handle. One that has gone must not come back by our next price file."""
+    gone = tx.column(
+        """UPDATE products SET status = 'archived', platform_keys = NULL
+           WHERE platform_keys ->> 'handle' IN (SELECT platform_keys ->> 'handle' FROM incoming)
+                 AND NOT EXISTS (SELECT FROM incoming WHERE product_id = products.id) RETURNING title"""
+    )
+    note = f"Archived, being no longer variants of their product: {words.some(sorted(gone))}."
+    return [note] if gone else []
 
 
 def _vendors(tx: Tx) -> list[str]:

@@ -49,7 +49,7 @@ class _Reader:
         text = words.plain(cell)
         if column.unknown and text.casefold() in column.unknown:
             return None
-        if column.cell == "code" and "E+" in text and _ROUNDED.fullmatch(text):
+        if column.cell in ("code", "serial") and "E+" in text and _ROUNDED.fullmatch(text):
             if column.name in ("customer", "supplier_sku"):
                 return None
             raise ValueError("is a long number that a spreadsheet has rounded. Use the file as it was exported")
@@ -73,6 +73,16 @@ class _Reader:
         if not 0 < len(code) <= _LONGEST_CODE:
             raise ValueError(f"does not have 1 to {_LONGEST_CODE} characters")
         return code
+
+    def serial(self, cell: str) -> str:
+        """A code that a platform counts up, and a spreadsheet may have formatted as a number."""
+        code = self.code(cell)
+        formatted = re.fullmatch(r"(\d+)[.,]0{1,2}|(\d{1,3}(?:[., ]\d{3})+)", code)
+        return re.sub(r"\D", "", formatted[1] or formatted[2]) if formatted else code
+
+    def switch(self, cell: str) -> str:
+        """On as 1, and off as any other number."""
+        return _YES_NO.get(cell.lower()) or ("true" if Decimal(self.measure(cell)) == 1 else "false")
 
     def tags(self, cell: str) -> str:
         return ",".join(

@@ -13,6 +13,8 @@ Cell = Literal[
     "text",
     "prose",
     "code",
+    "serial",
+    "switch",
     "tags",
     "status",
     "type",

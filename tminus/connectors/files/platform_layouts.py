@@ -44,7 +44,7 @@ _PERSON = (
     _column("last_name", "text", "Last Name"),
 )
 _WOOCOMMERCE_ORDER = (
-    _needed("order_id", "code", "Order ID", "Order Number"),
+    _needed("order_id", "serial", "Order ID", "Order Number"),
     _needed("date", "date", "Order Date", may_be_empty=True),
     _column("status", "text", "Order Status", "Status"),
     _column("customer", "code", "Email (Billing)", "Billing Email", "Customer Email"),
@@ -122,10 +122,10 @@ EXPORTS = (
         "products",
         (
             _needed("type", "text", "Type"),
-            _column("id", "code", "ID"),
+            _column("id", "serial", "ID"),
             _column("sku", "code", "SKU"),
             _column("title", "text", "Name"),
-            _column("published", "text", "Published"),
+            _column("published", "switch", "Published"),
             _column("parent", "code", "Parent"),
             _column("regular_price", "price", "Regular price"),
             _column("sale_price", "price", "Sale price"),
@@ -149,7 +149,7 @@ EXPORTS = (
             _needed("quantity", "measure", "Quantity", "Quantity (- Refund)", may_be_empty=True),
             _column("sku", "code", "SKU"),
             _column("item", "text", "Item Name", "Product Name", "Name"),
-            _column("id", "code", "Variation Id", unknown=("0",)),
+            _column("id", "serial", "Variation Id", unknown=("0",)),
             _column("unit_price", "signed_amount", "Item Cost"),
         ),
         signs=tuple(product(["Order Status"], ("Item Cost", "Quantity (- Refund)"))),
@@ -210,7 +210,7 @@ EXPORTS = (
     Layout(
         "products",
         (
-            _needed("sku", "code", "Item Number"),
+            _needed("sku", "serial", "Item Number"),
             _column("title", "text", "Item Name"),
             _column("price", "price", "Regular Price"),
             _column("order_cost", "amount", "Order Cost"),

@@ -97,7 +97,7 @@ def woocommerce(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     for name in ("published", "categories", "tags", "vendor", "vendor_key"):
         theirs = _of_parent(frame.filter(is_parent), name)
         # A variation is on sale only while its parent is too.
-        own_first = pl.when(pl.col(name) != "1").then(name) if name == "published" else pl.col(name)
+        own_first = pl.when(pl.col(name) == "false").then(name) if name == "published" else pl.col(name)
         frame = frame.with_columns(pl.coalesce(own_first, theirs, name).alias(name))
     pooled = int(frame.select(number("stock").filter(is_parent).sum()).item())
     reading.note("Not counted, being held by variable products and not by their variations", pooled, "unit")
@@ -111,7 +111,7 @@ def woocommerce(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         & (pl.col("sale_ends").fill_null(today) >= today)
     )
     frame = frame.with_columns(price=pl.when(on_sale).then("sale_price").otherwise("regular_price"))
-    status = pl.when(pl.col("published").is_in(["1", "1.0", "true", "TRUE"])).then(pl.lit("active"))
+    status = pl.when(pl.col("published") != "false").then(pl.lit("active"))
     return _variants(
         frame,
         reading,

@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -20,6 +21,7 @@ from tminus.domain.refusal import Refusal
 LARGEST_FILE = 2 * 2**30
 LARGEST_WORKBOOK = 400 * 2**20
 """Both unpacked. A workbook is read whole, and a text file as it goes."""
+MOST_CELLS = 50_000_000
 MOST_MEMBERS = 200
 # A short file gives too little to tell the Western code page from its Central European twin.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932")
@@ -110,12 +112,38 @@ def _members(path: Path, name: str) -> tuple[list[Source], list[str]]:
     return found, others
 
 
+def _check_workbook(book: zipfile.ZipFile) -> None:
+    """A sheet takes memory for every cell up to its last, so one stray far cell would take all there is."""
+    _check_size(sum(part.file_size for part in book.infolist()), LARGEST_WORKBOOK)
+    for name in (name for name in book.namelist() if "worksheets/" in name and not name.endswith("/")):
+        with book.open(name) as sheet:
+            last = re.search(r'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096).decode(errors="replace"))
+        columns = reduce(lambda total, letter: total * 26 + ord(letter) - ord("@"), last[1], 0) if last else 0
+        if last and columns * int(last[2]) > MOST_CELLS:
+            raise Refusal(
+                f"a sheet reaches to cell {last[1]}{last[2]}, past the limit of {MOST_CELLS:,} cells. "
+                "Delete what lies beyond its table, or save it as CSV."
+            )
+
+
+def _with_errors_as_text(book: zipfile.ZipFile) -> bytes:
+    """The library reads #REF! and its like as empty cells, which would erase a cost without a word."""
+    repacked = io.BytesIO()
+    with zipfile.ZipFile(repacked, "w") as out:
+        for name in dict.fromkeys(book.namelist()):
+            part = book.read(name)
+            out.writestr(name, re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', part) if "worksheets/" in name else part)
+    return repacked.getvalue()
+
+
 def _sheets(name: str, size: int, read: Callable[[], bytes]) -> list[Source]:
     """Each sheet becomes CSV, so that one reader serves all."""
     _check_size(size, LARGEST_WORKBOOK)
     data = read()
     if zipfile.is_zipfile(io.BytesIO(data)):
-        _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()), LARGEST_WORKBOOK)
+        parts = zipfile.ZipFile(io.BytesIO(data))
+        _check_workbook(parts)
+        data = _with_errors_as_text(parts)
     book, texts = fastexcel.read_excel(data), {}
     for title in book.sheet_names:
         sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
