@@ -4,10 +4,12 @@ import zipfile
 from datetime import date
 
 import openpyxl
+import polars
 import pytest
 
 from tminus.connectors.files import sources, table
 from tminus.connectors.files.headers import Choice
+from tminus.db import imports
 from tminus.domain.refusal import Refusal
 
 CLEAN = "sku,title,price,cost,on_hand\n00123,Café mug,1234.50,0.625,1200\n1E5,Jug,9.00,,-3\n"
@@ -249,3 +251,11 @@ def test_an_opt_out_wins_within_a_file_and_over_later_ones(empty_shop):
 def test_the_report_says_what_good_plans_still_lack(empty_shop):
     missing = " ".join(empty_shop.load("sku,price,supplier\nA,5,Potter\n").missing)
     assert all(text in missing for text in ("cost", "stock count", "lead time: Potter", "sales history", "marketing"))
+
+
+def test_a_sync_can_write_sales_and_take_an_order_back(empty_shop):
+    lines = {"date": ["2027-01-02", "2027-01-13"], "sku_key": "#7", "quantity": "1", "order_id": ["A", "B"]}
+    with empty_shop.write() as tx:
+        imports.sales(tx, polars.DataFrame(lines))
+        assert (imports.void_orders(tx, []), imports.void_orders(tx, {"A", "C"})) == (0, 1)
+    assert sold(empty_shop) == {"2027-01-13": 1}

@@ -16,7 +16,7 @@ from tminus.domain import words
 from tminus.domain.refusal import Refusal
 
 MOST_ROWS = 12_000_000
-_CHUNK_ROWS = 2_000
+_CHUNK_ROWS = 500
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 # A product's description may hold whole pictures.
@@ -43,31 +43,37 @@ def read_table(source: Source, header: Header) -> Table:
     notes = []
     if ignored := [name for index, name in enumerate(names) if name and index not in where.values()]:
         notes.append(f"Columns not used: {words.some(ignored, 10)}.")
+    # Some programs leave off empty cells at the end of a row. A missing figure may be a shifted one, though.
+    optional = ("text", "prose", "tags", "parts")
+    least = 1 + max((index for each, index in where.items() if each.required or each.cell not in optional), default=0)
+    # `itemgetter` gives tuples only for two places or more.
+    kept = list(where.values()) * (2 if len(where) == 1 else 1)
     with text_of(source) as text:
         lines = islice(text, header.lines, None)
         rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-        cells = pl.concat(_gathered(_chunks(rows, header.row + 1, len(names), where)), rechunk=True)
+        chunks = _chunks(rows, header.row + 1, len(names), least, kept)
+        cells = pl.concat(_frames(chunks, header.row + 1, [each.name for each in where], len(kept)), rechunk=True)
     if len(cells) and _TOTAL.fullmatch(next((cell for cell in cells.row(-1)[1:] if cell), "").strip()):
         notes.append(f"Row {cells['row'][-1]} is a total, and was left out.")
         cells = cells.head(-1)
     return Table({column: names[index] for column, index in where.items()}, cells, header.delimiter, notes)
 
 
-def _gathered(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _frames(chunks: Iterator[pl.Series], first_row: int, names: list[str], stride: int) -> Iterator[pl.DataFrame]:
     """Without the empty rows, and with each distinct cell held once."""
-    while some := list(islice(chunks, 100)):
-        filled = pl.concat(some).filter(pl.any_horizontal(pl.exclude("row").str.strip_chars() != ""))
-        yield filled.with_columns(pl.exclude("row").cast(pl.Categorical))
+    yield pl.DataFrame(schema={"row": pl.Int32, **dict.fromkeys(names, pl.Categorical)})
+    while some := list(islice(chunks, 200)):
+        # One flat series, cut into columns by polars: far quicker than turning rows into columns in Python.
+        flat = pl.concat(some, rechunk=True)
+        frame = pl.DataFrame({name: flat.gather_every(stride, index) for index, name in enumerate(names)})
+        filled = frame.with_row_index("row", first_row).filter(pl.any_horizontal(pl.col(names).str.strip_chars() != ""))
+        yield filled.cast({"row": pl.Int32, **dict.fromkeys(names, pl.Categorical)})
+        first_row += len(frame)
 
 
-def _chunks(rows: Iterator[list[str]], first_row: int, width: int, where: dict[Column, int]) -> Iterator[pl.DataFrame]:
-    schema = {"row": pl.Int32, **{column.name: pl.String for column in where}}
-    # Some programs leave off empty cells at the end of a row. A missing figure may be a shifted one, though.
-    optional = ("text", "prose", "tags", "parts")
-    least = 1 + max(index for column, index in where.items() if column.required or column.cell not in optional)
-    # With an index to spare, so that a single column gives tuples too.
-    wanted = itemgetter(*where.values(), 0) if len(where) == 1 else itemgetter(*where.values())
-    yield pl.DataFrame(schema=schema)
+def _chunks(rows: Iterator[list[str]], first_row: int, width: int, least: int, kept: list[int]) -> Iterator[pl.Series]:
+    """The cells at the places in `kept`, row after row."""
+    wanted = itemgetter(*kept)
     while True:
         chunk: list[list[str]] = []
         try:
@@ -82,15 +88,7 @@ def _chunks(rows: Iterator[list[str]], first_row: int, width: int, where: dict[C
             raise Refusal(f"it has more than the limit of {MOST_ROWS:,} rows. Split it.")
         if set(map(len, chunk)) != {width}:
             chunk = [_fitted(cells, width, least, row) for row, cells in enumerate(chunk, first_row)]
-        # One flat series, cut into columns by polars: far quicker than turning rows into columns in Python.
-        flat = pl.Series(list(chain.from_iterable(map(wanted, chunk))), dtype=pl.String)
-        numbers = pl.int_range(first_row, first_row + len(chunk), dtype=pl.Int32, eager=True).alias("row")
-        yield pl.DataFrame(
-            [
-                numbers,
-                *(flat.gather_every(max(len(where), 2), index).alias(each.name) for index, each in enumerate(where)),
-            ]
-        )
+        yield pl.Series(list(chain.from_iterable(map(wanted, chunk))), dtype=pl.String)
         first_row += len(chunk)
 
 
