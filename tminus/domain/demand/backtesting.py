@@ -6,7 +6,8 @@ from datetime import date, timedelta
 import numpy as np
 
 from tminus.domain.demand.forecaster import fit
-from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, History, Promotion
+from tminus.domain.demand.history import PERIOD_DAYS, PERIODS_A_YEAR, Floats, History
+from tminus.domain.demand.offers import as_promotions, past_offers
 from tminus.domain.demand.response import ASSUMED_RESPONSE
 from tminus.domain.demand.smoothing import ratio
 
@@ -45,9 +46,8 @@ class Backtest:
 
 
 def backtest(history: History, windows: int = 6, assumed_response: float = ASSUMED_RESPONSE) -> Backtest:
-    """Each window is forecast from what was known before it, and the discounts that the store had planned."""
+    """Each window is forecast from what was known before it, and the offers that the store had planned."""
     size, year = max(1, round(WINDOW_DAYS / PERIOD_DAYS[history.period])), PERIODS_A_YEAR[history.period]
-    promotions = [Promotion(e.first_day, e.last_day, e.discount * e.products) for e in history.events]
     results, tables = [], []
     for start in range(history.periods - windows * size, history.periods, size):
         if start < size:
@@ -55,7 +55,8 @@ def backtest(history: History, windows: int = 6, assumed_response: float = ASSUM
         span = slice(start, start + size)
         first, last = history.start_of(start), history.start_of(start + size) - timedelta(1)
         forecaster = fit(history.before(start), assumed_response)
-        demand = forecaster.window(first, last, promotions)
+        through = history.before(start + size)
+        demand = forecaster.window(first, last, as_promotions(through, past_offers(through)[0], start))
         actual = np.maximum(history.units[:, span].sum(axis=1, dtype=np.float64), 0)
         average = _total(history, start - size, size)
         last_year = _total(history, start - year, size) if start >= year else np.full(len(actual), np.nan)

@@ -34,6 +34,7 @@ class Estimates:
 
     def __init__(self, steps: Steps, last_year: LastYear, at: Moments) -> None:
         self._weeks, self._last_year, self._at = steps.weeks, last_year, at
+        self._capped = steps.capped
         self.recent = look_back(steps, at)
         self._year_ago = last_year.year_ago(steps, at)
 
@@ -69,6 +70,8 @@ class Estimates:
             repeat_clue,
             against(last_year, usual) * had_then,
             against(year_ago.level, usual) * year_ago.known,
+            against(at.pick(self._capped, then), usual) * had_then,
+            against(at.pick(self._last_year.rate, at.step - year + 4), usual) * year_ago.known,
             had_then,
             year_ago.known,
             year_ago.tracking,

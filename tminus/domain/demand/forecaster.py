@@ -1,7 +1,6 @@
 """Puts rate, season and discounts together, day by day."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,11 +8,13 @@ import numpy as np
 from tminus.domain.demand.cleaning import Sales, clean
 from tminus.domain.demand.distribution import Demand, Path
 from tminus.domain.demand.estimates import Estimates
-from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Ints, Mask, Promotion
+from tminus.domain.demand.history import PERIOD_DAYS, Floats, History, Mask, Promotion
 from tminus.domain.demand.last_year import LastYear
 from tminus.domain.demand.learner import Blend, blend, learn
+from tminus.domain.demand.measuring import measure
+from tminus.domain.demand.offers import Offers, as_promotions, past_offers, planned_offers
 from tminus.domain.demand.own_season import find_off_season, take_out_off_season
-from tminus.domain.demand.response import ASSUMED_RESPONSE, Response, measure, past_discounts, week_before
+from tminus.domain.demand.response import ASSUMED_RESPONSE, Response
 from tminus.domain.demand.season import find_season
 from tminus.domain.demand.smoothing import Moments, category_totals, ratio
 from tminus.domain.demand.steps import in_steps
@@ -21,9 +22,9 @@ from tminus.domain.demand.steps import in_steps
 RECENT_DAYS = 28
 DORMANT_DAYS = 180
 BORROWED_DOUBT = 0.6
-SHOP_DOUBT = 0.18
+SHOP_DOUBT = 0.14
 """The standard error of the whole shop's level, which replaying single products does not show."""
-SEASON_DOUBT = 0.3
+SEASON_DOUBT = 0.6
 """The standard error of a seasonal rise or fall, as a share of it."""
 
 
@@ -32,24 +33,16 @@ def fit(history: History, assumed_response: float = ASSUMED_RESPONSE) -> "Foreca
     return Forecaster(history, assumed_response)
 
 
-def _take_out_discounts(
-    history: History, sales: Sales, off: Floats | None, response: Response
-) -> tuple[Floats, list[Promotion]]:
-    """Leaves in `sales` what would have sold at regular prices.
+def _take_out_offers(sales: Sales, offers: Offers, response: Response) -> Floats:
+    """Leaves in `sales` what would have sold at today's regular prices.
 
-    Returns the share of each period's units that were on discount, and the discounts whose after-effect is still felt.
+    Returns the share of each period's units that were on discount.
     """
-    if off is None:
-        return np.zeros(history.periods), []
-    earlier = week_before(history, off)
-    columns = np.flatnonzero(off.any(axis=0) | earlier.any(axis=0))
+    columns = np.flatnonzero(np.any([table.any(axis=1) for table in offers.tables().values()], axis=0))
     for part in np.array_split(columns, len(columns) // 64 + 1):
-        sales.units[:, part] /= response.lift(off[:, part].T, earlier[:, part].T).T
-    last_week = [
-        Promotion(history.start_of(column), history.start_of(column + 1) - timedelta(1), off[:, column].copy())
-        for column in columns[columns >= history.column_of(history.end - timedelta(7))].tolist()
-    ]
-    return ratio(np.einsum("ij,ij->j", sales.units, off > 0.01), sales.units.sum(axis=0)), last_week
+        during = offers.during(part)
+        sales.units[:, part] /= np.exp(response.log_lift(during, response.crowd(during.off))).T
+    return ratio(np.einsum("ij,ji->j", sales.units, offers.off > 0.01), sales.units.sum(axis=0))
 
 
 class Forecaster:
@@ -73,7 +66,7 @@ class Forecaster:
         self.products = products = len(history.units)
         if not history.units.size:
             unknown = np.full((products, 1), np.nan, np.float32)
-            history = replace(history, units=unknown, in_stock=np.isnan(unknown), price=None, events=())
+            history = History(history.first_day, history.period, unknown, np.isnan(unknown), None, history.category)
         self._history, self._category = history, history.category
         sales = clean(history)
         edges = history.edges()
@@ -85,10 +78,11 @@ class Forecaster:
         days_on_sale = np.where(sales.on_sale[:, lately], np.diff(edges)[lately], 0.0).sum(axis=1)
         rate = ratio(sales.units[:, lately].sum(axis=1), days_on_sale)
 
-        discounts = past_discounts(history)
-        self.regular_price = discounts.regular_price
-        self.response = measure(history, sales, discounts.off, assumed_response)
-        discounted, self._last_week = _take_out_discounts(history, sales, discounts.off, self.response)
+        offers, self.regular_price = past_offers(history)
+        self.response = measure(history, sales, offers, assumed_response)
+        discounted = np.zeros(history.periods) if offers is None else _take_out_offers(sales, offers, self.response)
+        # The after-effect of these is still felt.
+        self._last_week = as_promotions(history, offers, history.column_of(history.end - timedelta(7)))
 
         self._off_season = find_off_season(history, sales)
         take_out_off_season(history, sales, self._off_season)
@@ -137,13 +131,14 @@ class Forecaster:
             rise = 1 + np.minimum(spike, 0) + season.keenness * np.maximum(spike, 0) if spike.any() else 1 + spike
             expected[span] = rates.rate / self._step_days * swing * rise
             doubt = rates.doubt + SEASON_DOUBT**2 * (np.log(np.maximum(rise, 1)) ** 2 + move**2)
-            off = self._discounts(ordinals[span], promotions)
-            earlier = self._discounts(ordinals[span] - 7, promotions) if self.response.fatigue else None
-            if off is not None or earlier is not None:
+            if offers := planned_offers([*promotions, *self._last_week], ordinals[span], self.products):
                 # A spike with no discount on record was most likely last year's sale: it already holds the lift.
                 held = 1 + np.maximum(rise - 1, 0) * season.unexplained[slot[span], None]
-                lift = self.response.lift(0.0 if off is None else off, 0.0 if earlier is None else earlier)
+                lift = np.exp(self.response.log_lift(offers, self.response.crowd(offers.off)))
                 lift = np.maximum(lift / held, np.minimum(lift, 1))
+                if not self.response.assumed:
+                    # The learner follows the ups and downs of ordinary weeks, which an offer's extra units do not.
+                    lift += np.maximum(lift - 1, 0) * (np.clip(ratio(rates.plain_rate, rates.rate, 1), 0.5, 2) - 1)
                 expected[span] *= lift
                 doubt = doubt + (self.response.doubt * (1 - 1 / np.maximum(lift, 1))) ** 2
                 noise[span] = expected[span] * rates.burst * lift
@@ -155,22 +150,12 @@ class Forecaster:
             part[:, self._off_season.rows] *= in_season
         return Path(expected, noise, drift)
 
-    def _discounts(self, ordinals: Ints, promotions: Sequence[Promotion]) -> Floats | None:
-        """Where sales overlap, the deepest discount holds."""
-        off = None
-        for promotion in [*promotions, *self._last_week]:
-            on = (ordinals >= promotion.first_day.toordinal()) & (ordinals <= promotion.last_day.toordinal())
-            if on.any():
-                off = np.full((len(ordinals), self.products), np.nan) if off is None else off
-                off[on] = np.fmax(off[on], promotion.discount)
-        return None if off is None else np.nan_to_num(off)
-
     def _blend(self, step: int) -> Blend:
         step = min(step, self._year + step % self._year)
         if step not in self._blends:
             own = blend(self._estimates.cases(np.array([step], np.float32)), self._learner)
             doubt = np.where(self.borrowed, BORROWED_DOUBT, own.doubt + SHOP_DOUBT**2 * np.minimum(own.burst, 1))
-            self._blends[step] = Blend(self._lend(own.rate), self._lend(own.burst), doubt)
+            self._blends[step] = Blend(self._lend(own.rate), self._lend(own.plain_rate), self._lend(own.burst), doubt)
         return self._blends[step]
 
     def _lend(self, values: Floats) -> Floats:

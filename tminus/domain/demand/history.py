@@ -13,6 +13,8 @@ Period = Literal["day", "week", "month"]
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
+Flags = Mask | Floats
+"""True or false, or the share of the time for which it holds. NaN is not known."""
 
 YEAR = 364
 """Whole weeks, so that last year's Friday is a Friday."""
@@ -39,6 +41,9 @@ class Promotion:
     first_day: date
     last_day: date
     discount: Floats
+    promoted: Flags | None = None
+    """Per product, as in `History`. `None` stands for what was usual at such a discount."""
+    featured: Flags | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,10 @@ class History:
     category: Ints
     """-1 for none."""
     events: Sequence[PastEvent] = ()
+    promoted: Flags | None = None
+    """Shaped like `units`: it was marked as a deal in the shop."""
+    featured: Flags | None = None
+    """Shaped like `units`: it was advertised, in a campaign or elsewhere."""
 
     @property
     def periods(self) -> int:
@@ -83,8 +92,10 @@ class History:
 
     def before(self, column: int) -> "History":
         """What was known when that period began."""
-        price = None if self.price is None else self.price[:, :column]
-        return replace(self, units=self.units[:, :column], in_stock=self.in_stock[:, :column], price=price)
+        names = ("units", "in_stock", "price", "promoted", "featured")
+        return replace(
+            self, **{name: table[:, :column] for name in names if (table := getattr(self, name)) is not None}
+        )
 
 
 def period_of(dates: Iterable[date]) -> Period:

@@ -14,13 +14,17 @@ from tminus.domain.demand.last_year import LastYear
 from tminus.domain.demand.smoothing import Moments, fading, per
 from tminus.domain.demand.steps import Steps
 
-CASES = 64_000
+CASES = 40_000
 BATCH = 512
-ROUNDS = 375
+ROUNDS = 250
 HIDDEN = 16
-PACE = 0.015
+PACE = 0.01
 DECAY = 0.4
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.96])
+MEAN_WEIGHT = 4
+"""Most quantiles of a rare seller are zero whatever its mean, so the mean is scored too."""
+MOST_DEVIATIONS = 4
+"""A sale further above the mean than this pulls on it no harder."""
 LEAD_WEEKS = (2, 4, 8)
 WINDOW_WEEKS = (1, 2, 4, 4, 8)
 LEAST_STEPS = 6
@@ -35,6 +39,8 @@ MOST_ADJUSTMENT = 4
 @dataclass(frozen=True)
 class Blend:
     rate: Floats
+    plain_rate: Floats
+    """By the default weights."""
     burst: Floats
     doubt: Floats
 
@@ -52,11 +58,12 @@ class Learner:
 
 
 def blend(cases: Cases, learner: Learner | None) -> Blend:
+    plain = (cases.rates * cases.weights).sum(axis=0)
     if learner is None:
-        return Blend((cases.rates * cases.weights).sum(axis=0), cases.burst, cases.doubt)
+        return Blend(plain, plain, cases.burst, cases.doubt)
     factor = np.exp(np.clip(learner.adjustments(cases.clues), -MOST_ADJUSTMENT, MOST_ADJUSTMENT))
     rate = (cases.rates * cases.weights * factor[:-3]).sum(axis=0) / (cases.weights * factor[:-3]).sum(axis=0)
-    return Blend(rate * factor[-3], cases.burst * factor[-2], cases.doubt * factor[-1])
+    return Blend(rate * factor[-3], plain, cases.burst * factor[-2], cases.doubt * factor[-1])
 
 
 def _inputs(clues: Floats, centre: Floats, scale: Floats) -> Floats:
@@ -106,7 +113,7 @@ def _luck(origin: Ints, sold: Floats, due: Floats) -> Floats:
 
 
 def _train(cases: Cases, sold: Floats, exposure: Floats, worth: Floats, random: np.random.Generator) -> Learner:
-    """Gradient descent (Adam) on the pinball loss of the quantiles."""
+    """Gradient descent (Adam) on the pinball loss of the quantiles and the Poisson loss of the mean."""
     centre, scale = cases.clues.mean(axis=1, keepdims=True), cases.clues.std(axis=1, keepdims=True) + 0.1
     inputs = _inputs(cases.clues, centre, scale)
     width, outputs = len(inputs), len(cases.rates) + 3
@@ -140,6 +147,7 @@ def _train(cases: Cases, sold: Floats, exposure: Floats, worth: Floats, random: 
         miss = ((quantiles * mean > sold[part]) - levels) * (mean * worth[part])
         by_spread = (miss * bend.take(place, axis=1)).sum(axis=0) / (2 * spread)
         by_mean = (miss * quantiles).sum(axis=0) - by_spread * noise
+        by_mean += MEAN_WEIGHT * np.maximum(mean - sold[part], -MOST_DEVIATIONS * mean * np.sqrt(spread)) * worth[part]
         error = np.vstack([(shares / rate - weights) * by_mean, by_mean, by_spread * noise, by_spread * doubt])
         outer_slope[:] = error @ hidden.T
         inner_slope[:] = (outer[:, :HIDDEN].T @ error * (hidden[:HIDDEN] > 0)) @ inputs[:, part].T

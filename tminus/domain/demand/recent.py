@@ -64,7 +64,8 @@ def look_back(steps: Steps, at: Moments) -> Recent:
         *against(np.vstack([levels, uncapped, typical, at.pick(steps.rate, at.step - 1)]), usual),
         np.log(usual + 0.02),
         np.log(burst / (usual + 0.02) + 0.01),
-        *(np.sqrt(per(at.sums(fade, steps.selling), at.sums(fade, steps.open))) for fade in spans),
+        *(np.sqrt(per(at.sums(fade, steps.selling), at.sums(fade, steps.open))) for fade in [*spans, fades[4]]),
+        4 / np.sqrt(1 + seen[4] * steps.weeks),
         2 * (roots[0] - roots[2]),
         2 * (roots[1] - roots[2]),
         roots[2] - np.log(usual + 0.1) / 2,
@@ -72,4 +73,8 @@ def look_back(steps: Steps, at: Moments) -> Recent:
         np.log1p(at.pick(idle, at.step)),
         1 / np.sqrt(1 + np.minimum(at.pick(age, at.step) * steps.weeks, 40)),
     ]
+    if steps.price is not None and steps.priced is not None:
+        price = per(at.sums(fades[3], steps.price), at.sums(fades[3], steps.priced))
+        lately = (at.sums(fades[1], steps.price) + 0.1 * price) / (at.sums(fades[1], steps.priced) + 0.1)
+        clues += [price, np.clip(4 * (lately - price), -2, 2)]
     return Recent(levels, seen, uncapped, usual, burst, np.array(clues))

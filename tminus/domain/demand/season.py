@@ -35,7 +35,7 @@ class Season:
     unexplained: Floats
     """The share of each spike for which no discount is on record."""
     move: Floats
-    """How far the swing stands from today's, as a logarithm."""
+    """How far the swing stands from today's and above the year's average, as a logarithm."""
     keenness: Floats
     """Per product: how strongly it joins in the shop's spikes."""
 
@@ -66,12 +66,16 @@ def find_season(history: History, sales: Sales, discounted: Floats) -> Season:
     calm = ratio(calm, _trend(calm, weight, year), 1)
     around = bell(year, max(SWING_DAYS / days, 0.5), circular=True)
     swing = ratio(around @ yearly(calm), around @ yearly(np.ones(periods)), 1)
+    # Smoothing shaves a peak, so what it missed is smoothed in turn and put back.
+    swing *= ratio(around @ yearly(calm), around @ yearly(swing[slot]), 1)
     swing = ratio(swing, swing.mean(keepdims=True), 1)
     swing = np.maximum(1 + (swing - 1) * _trust(calm, weight, swing, year, max(SWING_DAYS / days, 0.5)), LOWEST_SWING)
     spike_again = ratio(yearly(spike), yearly(np.ones(periods)))
     unexplained = np.clip(ratio(yearly(spike * (discounted < 0.1)), yearly(spike)), 0, 1)
-    past, future, move = swing[slot] * past_weekday, swing * next_weekday, np.log(swing / swing[-1])
-    return Season(True, past, spike, future, spike_again, unexplained, move, keenness)
+    move = np.hypot(np.log(swing / swing[-1]), np.log(np.maximum(swing, 1)))
+    return Season(
+        True, swing[slot] * past_weekday, spike, swing * next_weekday, spike_again, unexplained, move, keenness
+    )
 
 
 def _shop_index(history: History, sales: Sales) -> tuple[Floats, Floats, Floats]:
@@ -175,7 +179,7 @@ def _trust(calm: Floats, weight: Floats, swing: Floats, year: int, width: float)
     if len(values) < 3:
         return 0.0
     years = len(calm) / year
-    noise = np.mean(np.diff(values) ** 2) / 2 / (3.5 * width * years)
+    noise = np.mean(np.diff(values) ** 2) / 2 / (2.5 * width * years)
     beyond_noise = max(0.0, 1 - 1.5 * noise / max(float(swing.var()), 1e-9))
     around = bell(len(calm), width)
     smooth = ratio(around @ (calm * weight), around @ weight, 1) - 1

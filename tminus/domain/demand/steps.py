@@ -34,6 +34,10 @@ class Steps:
     """The share of the step's periods in which it sold."""
     open: Floats
     """The share in which it was on sale."""
+    priced: Floats | None
+    """The share in which a price was paid."""
+    price: Floats | None
+    """The logarithm of that price over the shop's typical one, times `priced`."""
 
     def every(self, stride: int) -> "Steps":
         """For an even sample of the products."""
@@ -68,6 +72,11 @@ def in_steps(history: History, sales: Sales, season: Season) -> Steps:
     units, is_open = totals(sales.units, ones), totals(on_sale, ones / size)
     rate, weight = units / np.maximum(exposure, 0.01), np.minimum(exposure, 1)
     everything = np.ones((1, history.periods), np.float32)
+    priced = price = None
+    if history.price is not None:
+        priced = totals((history.price > 0).astype(np.float32), ones / size)
+        price = priced * np.log(per(totals(np.fmax(history.price, 0), ones / size), priced) + 1e-6)
+        price -= priced * price.sum() / max(priced.sum(), 1)
     return Steps(
         weeks=weeks,
         swing=(totals(everything, season.past_swing) / totals(everything, ones))[:, 0],
@@ -79,6 +88,8 @@ def in_steps(history: History, sales: Sales, season: Season) -> Steps:
         roots=totals(np.sqrt(sales.units), ones),
         selling=totals((sales.units > 0).astype(np.float32), ones / size),
         open=is_open,
+        priced=priced,
+        price=price,
     )
 
 
