@@ -17,8 +17,11 @@ QUERIES = {
         SELECT day AS date, coalesce(nullif(sku, ''), sku_key) AS sku, quantity,
                CASE WHEN price = round(price, %(decimals)s) THEN round(price, %(decimals)s) ELSE trim_scale(price) END
                    AS unit_price,
-               CASE in_stock WHEN true THEN 'yes' WHEN false THEN 'no' END AS in_stock
+               CASE in_stock WHEN true THEN 'yes' WHEN false THEN 'no' END AS in_stock,
+               CASE promoted WHEN true THEN 'yes' WHEN false THEN 'no' END AS promoted,
+               CASE featured WHEN true THEN 'yes' WHEN false THEN 'no' END AS featured
         FROM (SELECT day, sku_key, sum(quantity) AS quantity, bool_and(in_stock) AS in_stock,
+                     bool_or(promoted) AS promoted, bool_or(featured) AS featured,
                      round(sum(abs(quantity) * unit_price)
                            / nullif(sum(abs(quantity)) FILTER (WHERE unit_price IS NOT NULL), 0), 4) AS price
               FROM order_lines GROUP BY 1, 2) days

@@ -13,6 +13,7 @@ from tminus.domain.catalogue import Product
 from tminus.domain.demand import HISTORY_DAYS, History, PastEvent, period_of
 
 _PACKED = np.dtype([("product_id", ">i8"), ("day", ">i4"), ("units", ">i4"), ("price", ">f4"), ("in_stock", "?")])
+_FLAGGED = np.dtype([("product_id", ">i8"), ("day", ">i4"), ("promoted", ">f4"), ("featured", ">f4")])
 _DAYS_AT_ONCE = 200
 
 
@@ -43,7 +44,8 @@ def load(tx: Tx, products: Sequence[Product]) -> History:
     _mark_stock_outs(tx, history, ids, units)
     units[:, ~_covered(tx, edges)] = np.nan
     paid = np.divide(takings, sold, out=np.full_like(sold, np.nan), where=sold > 0).reshape(rows, columns)
-    return replace(history, units=units, price=paid if sold.any() else None, events=_past_sales(tx, ids))
+    history = replace(history, units=units, price=paid if sold.any() else None, events=_past_sales(tx, ids))
+    return _with_flags(tx, history, ids)
 
 
 def is_daily(tx: Tx) -> bool:
@@ -90,6 +92,29 @@ def _lines(tx: Tx, first: date, stop: date) -> np.ndarray:
         binary=True,
     )
     return np.frombuffer(cursor.fetchall()[0][0] or b"", _PACKED)
+
+
+def _with_flags(tx: Tx, history: History, ids: np.ndarray) -> History:
+    """A period is promoted, or featured, if any of its lines says so."""
+    cursor = tx.conn.execute(
+        """SELECT string_agg(
+                      int8send(product_id) || int4send(day - %(first)s)
+                      || float4send(coalesce(promoted::int, 'NaN'::real))
+                      || float4send(coalesce(featured::int, 'NaN'::real)), '')
+           FROM order_lines JOIN sku_owners USING (sku_key)
+           WHERE day >= %(first)s AND day < %(stop)s AND (promoted IS NOT NULL OR featured IS NOT NULL)""",
+        {"first": history.first_day, "stop": history.end},
+        binary=True,
+    )
+    lines = np.frombuffer(cursor.fetchall()[0][0] or b"", _FLAGGED)
+    lines = lines[np.isin(lines["product_id"], ids)]
+    if not len(lines):
+        return history
+    columns = np.searchsorted(history.edges(), history.first_day.toordinal() + lines["day"], side="right") - 1
+    promoted, featured = (np.full_like(history.units, np.nan) for _ in range(2))
+    for table, name in ((promoted, "promoted"), (featured, "featured")):
+        np.fmax.at(table, (np.searchsorted(ids, lines["product_id"]), columns), lines[name].astype(np.float32))
+    return replace(history, promoted=promoted, featured=featured)
 
 
 def _covered(tx: Tx, edges: np.ndarray) -> np.ndarray:

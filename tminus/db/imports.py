@@ -6,8 +6,8 @@ import polars as pl
 
 from tminus.db.database import Tx
 from tminus.db.staging import Written, add_suppliers, stage
+from tminus.db.terms import refuse_a_missing_rate
 from tminus.domain.catalogue import name_key
-from tminus.domain.refusal import Refusal
 
 
 def suppliers(tx: Tx, frame: pl.DataFrame) -> Written:
@@ -18,11 +18,7 @@ def suppliers(tx: Tx, frame: pl.DataFrame) -> Written:
         f"""UPDATE suppliers s SET (name{given}) = ROW(i.supplier{given.replace(", ", ", i.")})
             FROM incoming i WHERE s.name_key = i.supplier_key"""
     )
-    sql = "SELECT name, currency FROM suppliers WHERE currency <> %s AND exchange_rate IS NULL LIMIT 1"
-    for name, currency in tx.rows(sql, [tx.store.currency_code]):
-        raise Refusal(
-            f"{name} is paid in {currency}, so it needs an exchange_rate: what one costs in {tx.store.currency_code}."
-        )
+    refuse_a_missing_rate(tx)
     return Written(added, len(frame) - added)
 
 
@@ -55,9 +51,8 @@ def sales(tx: Tx, frame: pl.DataFrame) -> Written:
 
     A line without an order stands for the product's whole day, in the file and in the store alike.
     """
-    columns = [
-        name for name in ("quantity", "sku_key", "unit_price", "order_id", "customer", "in_stock") if name in frame
-    ]
+    stored = ("quantity", "sku_key", "unit_price", "order_id", "customer", "in_stock", "promoted", "featured")
+    columns = [name for name in stored if name in frame]
     stage(tx, frame.select("date", *columns))
     span = [frame["date"].min(), frame["date"].max()]
     tx.run("INSERT INTO sales_spans (first_day, last_day) VALUES (%s, %s) ON CONFLICT DO NOTHING", span)

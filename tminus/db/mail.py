@@ -115,7 +115,7 @@ def of_event(tx: Tx, event_id: str) -> list[Message]:
     return tx.all(Message, f"{_MESSAGES} WHERE event_id = %s AND tally <> '{{}}' ORDER BY id", [event_id])
 
 
-def of_proposal(tx: Tx, proposal_id: str) -> list[Message]:
+def of_proposal(tx: Tx, proposal_id: str | None) -> list[Message]:
     return tx.all(Message, f"{_MESSAGES} WHERE proposal_id = %s ORDER BY id", [proposal_id])
 
 

@@ -28,8 +28,10 @@ class PlacedOrder:
     total: Decimal
     promised_on: date
     expected_on: date
-    proposal_id: str
+    proposal_id: str | None
     event_id: str | None
+    imported_as: str | None
+    """The number that it had where it was placed, if that was not here."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class PlacedLine:
 
 
 _ORDERS = f"""SELECT o.id, {NUMBER} AS number, s.name AS supplier, o.status, o.total, promised_on, expected_on,
-                     proposal_id, event_id
+                     proposal_id, event_id, imported_as
               FROM purchase_orders o JOIN suppliers s ON s.id = o.supplier_id"""
 
 

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal
 
 from tminus.db.database import Tx
-
-FilePlatform = Literal["shopify", "woocommerce", "square"]
+from tminus.domain.catalogue import FilePlatform
 
 
 @dataclass(frozen=True)

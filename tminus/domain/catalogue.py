@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from typing import Literal
 
 from tminus.domain.settings import StoreSettings
+
+FilePlatform = Literal["shopify", "woocommerce", "square"]
+"""Those for which price and stock files are written."""
 
 _GIFT_CARD = re.compile(r"\b(e-?)?gift[ _-]?(card|voucher|certificate)s?\b(?! (holder|box|envelope|tin))", re.I)
 _FEE = re.compile(

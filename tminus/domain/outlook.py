@@ -118,7 +118,7 @@ class Outlook:
         off, response = self.sales[event.id].discount, self.forecaster.response
         baseline = demand / response.lift(off)
         typical = np.where(off > 0, off, 0.2)
-        lift = (response.lift(typical) - 1) / (100 * typical)
+        lift = (response.lift(typical, beside=off) - 1) / (100 * typical)
         spare = stock - demand
         days = (spare / np.maximum(self.forecaster.rate, 1e-3)).tolist()
         covers = []
@@ -145,6 +145,8 @@ class Outlook:
             units=units,
             in_stock=history.in_stock[rows],
             price=None if history.price is None else history.price[rows],
+            promoted=None if history.promoted is None else history.promoted[rows],
+            featured=None if history.featured is None else history.featured[rows],
             category=history.category[rows],
             events=[replace(event, products=event.products[rows]) for event in history.events],
         )

@@ -28,8 +28,8 @@ def open_order(tx: Tx, number: str) -> PlacedOrder:
 
 
 def _email(tx: Tx, order: PlacedOrder) -> str | None:
-    """Where the order went, or may have. An order copied into a rehearsal went nowhere from here."""
-    if not mail.of_proposal(tx, order.proposal_id):
+    """Where the order went, or may have. An order that was imported, or copied into a rehearsal, went nowhere."""
+    if not order.proposal_id or not mail.of_proposal(tx, order.proposal_id):
         return None
     return str(proposals.get(tx, order.proposal_id).terms["email"])
 

@@ -8,7 +8,7 @@ from tminus.connectors.files import platform_files
 from tminus.connectors.files.platform_files import PlatformRow, group_of
 from tminus.db import mirrors, services, uploads
 from tminus.db.database import Tx
-from tminus.db.uploads import FilePlatform
+from tminus.domain.catalogue import FilePlatform
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import NotFound
 from tminus.tools.read import read_tool

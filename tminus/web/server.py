@@ -26,13 +26,14 @@ from tminus.web import (
     door,
     errors,
     first_run,
+    import_pages,
     proposal_pages,
     setup_pages,
     stock_pages,
     store_pages,
     webhooks,
 )
-from tminus.web.api import calendar, decisions, setup, stock, store
+from tminus.web.api import calendar, decisions, imports, setup, stock, store
 from tminus.web.guard import Guard
 
 
@@ -46,7 +47,7 @@ def create_web(app: App) -> FastAPI:
         max_body_size=4 * 2**20,
     )
     web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
-    for routes in (decisions, calendar, stock, store, setup):
+    for routes in (decisions, calendar, stock, store, imports, setup):
         web.include_router(routes.router)
     for pages in (
         proposal_pages,
@@ -54,6 +55,7 @@ def create_web(app: App) -> FastAPI:
         stock_pages,
         store_pages,
         catalogue_pages,
+        import_pages,
         setup_pages,
         door,
         first_run,

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-from tminus.connectors.files.platform_files import FilePlatform
 from tminus.connectors.files.shaping import Shape
+from tminus.domain.catalogue import FilePlatform
 
 Kind = Literal["suppliers", "sales", "customers", "products", "stock", "supplier-prices", "purchase-orders"]
 """In the order in which they are written."""
@@ -163,6 +163,8 @@ OWN: dict[Kind, Layout] = {
             _own("order_id", "code", "invoice", "invoice no", "invoice number", "order", "order number", "order no"),
             _own("customer", "code", "customer id", "customer email"),
             _own("in_stock", "yes_no"),
+            _own("promoted", "yes_no"),
+            _own("featured", "yes_no"),
             _own("status", "text", "order status"),
         ),
     ),

@@ -9,12 +9,11 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
 
 from tminus.domain import words
+from tminus.domain.catalogue import FilePlatform
 from tminus.domain.refusal import Refusal
 
-FilePlatform = Literal["shopify", "woocommerce", "square"]
 _Cells = dict[str, str]
 
 

@@ -54,6 +54,7 @@ def pull(link: Link, between_batches: Callable[[], object]) -> None:
         if since is None:
             counts = (words.count(*each) for each in ((len(seen), "product"), (placed, "order"), (people, "customer")))
             audit.record(tx, "synced", f"Read {', '.join(counts)} from {link.service.name}.")
+            imports.link_lines(tx)
             imports.refresh_statistics(tx)
             data_changed(tx)
 
@@ -87,7 +88,8 @@ def _take_orders(tx: Tx, orders: Sequence[Order], sku_keys: Mapping[str, str]) -
     tx.lock(Lock.IMPORT)
     latest = {order.number: order for order in orders}
     # An edited order may have lost a line, so all that was stored of each goes first.
-    imports.void_orders(tx, list(latest))
+    days = [tx.store.day_of(order.placed_at) for order in orders]
+    imports.void_orders(tx, list(latest), (str(min(days) - timedelta(1)), str(max(days) + timedelta(1))))
     rows = [
         (
             str(tx.store.day_of(order.placed_at)),

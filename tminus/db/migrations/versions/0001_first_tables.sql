@@ -177,11 +177,14 @@ CREATE TABLE order_lines (
     day date NOT NULL,
     quantity integer NOT NULL,
     in_stock boolean,
+    promoted boolean,
+    featured boolean,
     sku_key text NOT NULL,
     unit_price numeric,
     order_id text,
     customer text
 );
+CREATE INDEX ON order_lines (store_id, day) WHERE promoted IS NOT NULL OR featured IS NOT NULL;
 CREATE INDEX ON order_lines (store_id, day);
 
 -- The days that each imported file covered. On any other day, sales are unknown rather than zero.
