@@ -9,6 +9,8 @@ import pytest
 from shop import DAILY, PRODUCTS, SUPPLIERS, Shop, by_sku, day, steady_sales
 
 from tminus.actions import orders as order_actions
+from tminus.db import catalogue
+from tminus.db.history import load as load_history
 from tminus.domain.refusal import Refusal
 from tminus.tools.evidence import get_forecast
 
@@ -320,3 +322,15 @@ def test_the_everyday_restock_buys_only_up_to_an_events_own_order(shop):
     everyday = shop.reach("purchase_order")
     # Monday's order comes on the 13th, and the event's on the 17th.
     assert everyday.event is None and 40 <= by_sku(everyday.lines)["MUG"]["quantity"] <= 60
+
+
+def test_promoted_days_reach_the_forecaster_and_the_export(empty_shop):
+    shop = empty_shop
+    shop.load(
+        "sku,title,price\nMUG,Mug,20\n",
+        "date,sku,quantity,promoted,featured\n2027-11-02,MUG,3,no,\n2027-11-03,MUG,9,yes,no\n2027-11-04,MUG,4,,\n",
+    )
+    with shop.read() as tx:
+        past = load_history(tx, catalogue.products(tx))
+    assert (str(past.promoted[0].tolist()), str(past.featured[0].tolist())) == ("[0.0, 1.0, nan]", "[nan, 0.0, nan]")
+    assert [row["promoted"] for row in shop.export("sales")] == ["no", "yes", ""]

@@ -211,3 +211,22 @@ def test_credentials_are_in_no_table_and_no_log(here, there, caplog):
         if each.secret and each.name in there.values
     ]
     assert secrets and not any(secret in dump + caplog.text for secret in secrets)
+
+
+def test_an_overdue_order_stays_open_until_the_platforms_count_rises(here, there):
+    here.load("supplier,email,lead_time_days\nPotter,orders@potter.example,5\n", "sku,supplier\nMUG,Potter\n")
+    here.approve(orders.draft_order(here.app, here.who, {"MUG": "500"}).id)
+    here.jump_to("2027-11-09")
+    there.set_stock("MUG", 1380)
+    here.approve(orders.draft_order(here.app, here.who, {"MUG": "2000"}).id)
+    here.jump_to("2027-11-10")
+    here.jump_to("2027-11-17")
+    assert {each.number: each.status for each in here.orders()} == {"PO-0001": "received", "PO-0002": "sent"}
+    assert there.stock("MUG") == 1380
+
+
+def test_a_product_export_is_refused_since_it_would_double_the_products(reading):
+    export = "Handle,Title,Option1 Name,Option1 Value,Variant SKU,Variant Price\nmug,Mug,Size,Small,MUG,20.00\n"
+    with pytest.raises(Refusal, match="come from the connection"):
+        reading.load(export)
+    assert len(reading.export("products")) == 2

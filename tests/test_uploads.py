@@ -114,3 +114,16 @@ def test_a_rehearsal_confirms_by_itself(empty_shop):
     empty_shop.add_event()
     empty_shop.approve_until("2027-11-27")
     assert empty_shop.status().upload is None and len(empty_shop.export("mail", kind="campaign")) == 3
+
+
+def test_a_start_file_that_was_uploaded_early_never_becomes_the_regular_price(by_file):
+    by_file.advance_to("2027-11-25T22:00")
+    by_file.load(export("16.00", "20.00"))
+    by_file.advance_to("2027-12-05")
+    assert by_file.price("MUG-S") == due(by_file)["MUG-S"] == "20.00"
+
+
+def test_the_end_is_owed_for_a_sale_that_passed_while_nothing_ran(by_file):
+    by_file.jump_to("2027-12-01")
+    by_file.load(export("16.00", "20.00"))
+    assert by_file.price("MUG-S") == due(by_file)["MUG-S"] == "20.00"

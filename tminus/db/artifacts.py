@@ -32,7 +32,7 @@ def add(tx: Tx, about: About, name: str, content: str | bytes) -> None:
     )
 
 
-def of_proposal(tx: Tx, proposal_id: str) -> list[Artifact]:
+def of_proposal(tx: Tx, proposal_id: str | None) -> list[Artifact]:
     return tx.all(
         Artifact, "SELECT id, step, name, key FROM artifacts WHERE proposal_id = %s ORDER BY id", [proposal_id]
     )
