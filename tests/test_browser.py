@@ -1,7 +1,7 @@
 """The demo, through its pages, in Chromium."""
 
 import shutil
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -93,8 +93,12 @@ def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, 
     ]
     assert len(cheaper) > 100
 
-    while "The sale ended" not in page.locator("main").inner_text():
-        press(page, "Next step")
+    day_after = date.fromisoformat(event["last_day"]) + timedelta(1)
+    page.get_by_label("Run the clock to").fill(str(day_after))
+    press(page, "Run the clock")
+    home.run("clock", "advance", "--to", f"{day_after}T10:00", "--no-stop")
+    page.goto(f"http://127.0.0.1:{port}/events/{event['id']}")
+    expect(page.locator(".timeline")).to_contain_text("The sale ended")
     assert [row["price"] for row in home.export("products")] == [row["price"] for row in regular]
 
 

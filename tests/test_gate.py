@@ -54,8 +54,10 @@ def test_only_the_gate_applies_and_only_one_place_interrupts():
     assert files_with(r"\binterrupt\(") == {"tools/waits.py"}
 
 
-def test_only_the_app_reads_the_wall_clock():
-    assert files_with(r"datetime\.now\(|date\.today\(|time\.time\(|\bnow\(\)") == {"app.py"}
+def test_the_stores_time_comes_from_the_app_alone():
+    """Square dates a stock count by the real time, whatever the store's clock says."""
+    readers = files_with(r"datetime\.now\(|date\.today\(|time\.time\(|\bnow\(\)")
+    assert readers == {"app.py", "connectors/platforms/square/catalogue.py"}
 
 
 def test_a_tool_that_is_not_pinned_cannot_propose(shop):
