@@ -3,24 +3,18 @@ import threading
 
 import pytest
 import uvicorn
-from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 from test_browser import page  # noqa: F401
 
 from tminus.db import credentials
-from tminus.web import import_pages
 from tminus.web.api import imports
 from tminus.web.server import create_web, listen
 
 
 @pytest.fixture(scope="module")
 def web(server):
-    web = create_web(server)
-    if "/import" not in [each.path for each in iter_route_contexts(web.routes)]:
-        web.include_router(imports.router)
-        web.include_router(import_pages.router, include_in_schema=False)
-    return web
+    return create_web(server)
 
 
 @pytest.fixture
