@@ -1,6 +1,6 @@
 """What was sold. Planners read it only here, and never past the store's today."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -12,8 +12,16 @@ from tminus.db.database import Tx
 from tminus.domain.catalogue import Product
 from tminus.domain.demand import HISTORY_DAYS, History, PastEvent, period_of
 
-_PACKED = np.dtype([("product_id", ">i8"), ("day", ">i4"), ("units", ">i4"), ("price", ">f4"), ("in_stock", "?")])
-_FLAGGED = np.dtype([("product_id", ">i8"), ("day", ">i4"), ("promoted", ">f4"), ("featured", ">f4")])
+_Fields = Mapping[str, tuple[str, str]]
+"""By name, a field's numpy type and the SQL that packs it."""
+_SOLD: _Fields = {
+    "units": (">i4", "int4send(quantity)"),
+    "price": (">f4", "float4send(coalesce(unit_price::real, 0))"),
+    "in_stock": ("?", "boolsend(in_stock IS NOT false)"),
+}
+_FLAGS: _Fields = {
+    name: (">f4", f"float4send(coalesce({name}::int, 'NaN'::real))") for name in ("promoted", "featured")
+}
 _DAYS_AT_ONCE = 200
 
 
@@ -31,8 +39,8 @@ def load(tx: Tx, products: Sequence[Product]) -> History:
     units, sold, takings = (np.zeros(rows * columns, np.float32) for _ in range(3))
     in_stock = history.in_stock.reshape(-1)
     for start in range(edges[0], edges[-1], _DAYS_AT_ONCE):
-        lines = _lines(tx, date.fromordinal(start), date.fromordinal(min(start + _DAYS_AT_ONCE, edges[-1])))
-        lines = lines[np.isin(lines["product_id"], ids)]
+        stop = min(start + _DAYS_AT_ONCE, edges[-1])
+        lines = _lines(tx, ids, date.fromordinal(start), date.fromordinal(stop), _SOLD)
         column = np.searchsorted(edges, start + np.arange(_DAYS_AT_ONCE), side="right") - 1
         cells = np.searchsorted(ids, lines["product_id"]) * columns + column[lines["day"]]
         quantity, price = lines["units"].astype(np.float32), lines["price"].astype(np.float32)
@@ -81,33 +89,23 @@ def _empty(tx: Tx, products: Sequence[Product]) -> History:
     return replace(history, units=np.zeros(shape, np.float32), in_stock=np.ones(shape, np.bool_))
 
 
-def _lines(tx: Tx, first: date, stop: date) -> np.ndarray:
+def _lines(tx: Tx, ids: np.ndarray, first: date, stop: date, fields: _Fields, where: str = "true") -> np.ndarray:
+    """Those products' lines, each with its `product_id`, its `day` counted from `first`, and the fields."""
     # One packed value rather than a Python object per line, which would take five times as long.
+    packed = {"product_id": (">i8", "int8send(product_id)"), "day": (">i4", "int4send(day - %(first)s)"), **fields}
     cursor = tx.conn.execute(
-        """SELECT string_agg(
-                      int8send(product_id) || int4send(day - %(first)s) || int4send(quantity)
-                      || float4send(coalesce(unit_price::real, 0)) || boolsend(in_stock IS NOT false), '')
-           FROM order_lines JOIN sku_owners USING (sku_key) WHERE day >= %(first)s AND day < %(stop)s""",
+        f"""SELECT string_agg({" || ".join(sql for _, sql in packed.values())}, '')
+            FROM order_lines JOIN sku_owners USING (sku_key) WHERE day >= %(first)s AND day < %(stop)s AND ({where})""",
         {"first": first, "stop": stop},
         binary=True,
     )
-    return np.frombuffer(cursor.fetchall()[0][0] or b"", _PACKED)
+    lines = np.frombuffer(cursor.fetchall()[0][0] or b"", [(name, kind) for name, (kind, _) in packed.items()])
+    return lines[np.isin(lines["product_id"], ids)]
 
 
 def _with_flags(tx: Tx, history: History, ids: np.ndarray) -> History:
     """A period is promoted, or featured, if any of its lines says so."""
-    cursor = tx.conn.execute(
-        """SELECT string_agg(
-                      int8send(product_id) || int4send(day - %(first)s)
-                      || float4send(coalesce(promoted::int, 'NaN'::real))
-                      || float4send(coalesce(featured::int, 'NaN'::real)), '')
-           FROM order_lines JOIN sku_owners USING (sku_key)
-           WHERE day >= %(first)s AND day < %(stop)s AND (promoted IS NOT NULL OR featured IS NOT NULL)""",
-        {"first": history.first_day, "stop": history.end},
-        binary=True,
-    )
-    lines = np.frombuffer(cursor.fetchall()[0][0] or b"", _FLAGGED)
-    lines = lines[np.isin(lines["product_id"], ids)]
+    lines = _lines(tx, ids, history.first_day, history.end, _FLAGS, "promoted IS NOT NULL OR featured IS NOT NULL")
     if not len(lines):
         return history
     columns = np.searchsorted(history.edges(), history.first_day.toordinal() + lines["day"], side="right") - 1
