@@ -119,3 +119,38 @@ def test_the_gift_shop_goes_through_black_friday(home, shared):
     approve_until(home, "2011-12-02")
     mails = Counter((row["to"], row["status"]) for row in home.export("mail") if row["kind"] == "campaign")
     assert len(mails) == mails.total() == 50_000 and {status for _, status in mails} == {"sent"}
+
+
+def test_forecasts_orders_counts_and_rehearsals_work_by_command(home, tmp_path):
+    sales = steady_sales(DAILY, day("2027-06-01"), day("2027-11-04"))
+    for name, content in {"p": PRODUCTS, "s": SUPPLIERS, "c": CUSTOMERS, "h": sales}.items():
+        (tmp_path / f"{name}.csv").write_text(content)
+    home.run("init", "Shop", *INIT, "2027-11-05")
+    home.run("import", *tmp_path.glob("*.csv"))
+
+    def mugs():
+        return next(row["on_hand"] for row in home.export("products") if row["sku"] == "MUG")
+
+    forecast = home.json("forecast", "--start", "2027-11-06", "--end", "2027-11-15")
+    assert {each["sku"]: each["expected"] / 10 for each in forecast} == pytest.approx(DAILY, rel=0.1)
+    assert home.json("backtest")["overall"]["forecast"]["wape"] < 0.1
+    assert "Moving average" in home.run("backtest")
+
+    counted = home.json("count", "MUG=40")["id"]
+    assert mugs() == "40"
+    home.run("approve", home.json("undo", counted)["id"])
+    assert mugs() == "230"
+
+    home.run("approve", home.json("order", "new", "MUG=120")["id"])
+    home.run("order", "receive", "PO-0001", "MUG=60")
+    assert mugs() == "290"
+    home.run("order", "expect", "PO-0001", "--on", "2027-11-20")
+    assert "due 2027-11-20" in home.run("order", "show", "PO-0001")
+    home.run("order", "close", "PO-0001")
+    assert [each["status"] for each in home.json("order", "list")] == ["closed"]
+
+    home.run("suppress", "bob@example.com")
+    assert "bob@example.com" in home.run("suppress")
+    home.run("event", "add", "Sale", "--start", "2027-11-26", "--end", "2027-11-29", "--discount", "20")
+    assert "The sale ended" in home.run("rehearse", "Sale")
+    assert len(home.json("order", "list")) == 1
