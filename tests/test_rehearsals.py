@@ -7,7 +7,7 @@ from shop import day
 
 from tminus.actions import orders
 from tminus.actions.rehearsals import rehearse
-from tminus.db import copies, stores
+from tminus.db import stores
 from tminus.domain.occasions import occasions
 
 EXPORTS = ("products", "sales", "purchase-orders", "mail", "audit")
@@ -44,15 +44,6 @@ def test_a_second_rehearsal_replaces_the_first_and_starts_from_regular_prices(sh
     assert (shop.price("RUG"), second.price("RUG")) == ("80.00", "100.00")
     assert first.id not in stores.names(shop.app.db, copies=True)
     assert not list((shop.app.config.folder / "artifacts" / str(first.id)).rglob("*.*"))
-
-
-def test_replacing_a_copy_knows_of_every_table(server):
-    with server.db.connection() as conn:
-        tables = conn.execute(
-            """SELECT table_name FROM information_schema.columns JOIN pg_tables ON tablename = table_name
-               WHERE column_name = 'store_id' AND table_schema = 'public'"""
-        )
-        assert {name for (name,) in tables} == {*copies._COPIED, *copies._OTHERS}
 
 
 @pytest.mark.parametrize(

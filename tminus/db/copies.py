@@ -7,6 +7,7 @@ from psycopg.sql import SQL, Identifier
 
 from tminus.db.database import Database
 from tminus.db.orders import OPEN
+from tminus.db.tables import store_tables
 from tminus.domain.catalogue import name_key
 from tminus.domain.refusal import Conflict
 
@@ -25,11 +26,6 @@ _COPIED = {
     "purchase_order_lines": "order_id IN (SELECT old FROM new_purchase_orders)",
 }
 """Each table, after those that it refers to, with the rows to take."""
-_OTHERS = (
-    *("credentials", "events", "runs", "proposals", "proposal_lines", "model_calls", "sales", "sale_prices"),
-    *("markdowns", "discount_codes", "audiences", "messages", "mails", "campaigns", "audit", "notices", "artifacts"),
-    *("services", "mirrors", "column_mappings"),
-)
 
 
 def replace_copy(db: Database, store_id: int, name: str, now: datetime) -> tuple[int, int | None]:
@@ -87,7 +83,7 @@ def _copy(conn: psycopg.Connection, table: str, rows: str, source: int, target: 
 
 
 def _delete(conn: psycopg.Connection, store_id: int) -> None:
-    for table in reversed((*_COPIED, *_OTHERS)):
+    for table in reversed(store_tables(conn)):
         conn.execute(SQL("DELETE FROM {} WHERE store_id = %s").format(Identifier(table)), [store_id])
     for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
         conn.execute(f"DELETE FROM {table} WHERE split_part(thread_id, ':', 1) = %s", [str(store_id)])

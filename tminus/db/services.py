@@ -39,12 +39,12 @@ def next_due(tx: Tx) -> Service | None:
 
 
 def save(tx: Tx, kind: Kind, name: str, values: Mapping[str, str], state: Mapping[str, object] | None = None) -> None:
-    """Replaces the store's service of that kind, but for a calendar. `state` is added to what it had."""
+    """Replaces the store's service, if it may have only one of that kind. `state` is added to what it had."""
     from tminus.db import vault
 
     tx.run(
         """INSERT INTO services AS s (kind, name, sealed, state, due_at) VALUES (%s, %s, %s, %s, %s)
-           ON CONFLICT (store_id, kind) WHERE kind <> 'calendar' DO UPDATE
+           ON CONFLICT (store_id, kind) WHERE kind IN ('platform', 'uploads', 'mail', 'model') DO UPDATE
            SET (name, sealed, state, due_at, pokes) =
                (excluded.name, excluded.sealed, s.state || excluded.state, excluded.due_at, s.pokes + 1)""",
         [
