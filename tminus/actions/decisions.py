@@ -9,13 +9,11 @@ from tminus.db import audit, proposals
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock
 from tminus.domain import words
-from tminus.domain.proposal import PLANNED_KINDS, Decision, Draft, Status, Verdict
-from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.proposal import Decision, Status, Verdict
+from tminus.domain.refusal import Refusal
 from tminus.domain.wishes import Wishes, wishes_in
-from tminus.graphs.deadlines import fresh_deadline
-from tminus.graphs.redraft import redraft
-from tminus.graphs.resume import resume, start_write
-from tminus.tools.pinned import WRITE_TOOLS
+from tminus.graphs.redraft import redraft, refuse_unless_draftable, start_undoing
+from tminus.graphs.resume import resume
 
 LONGEST_REASON = 2000
 
@@ -74,10 +72,7 @@ def draft_again(app: App, who: Visitor, proposal_id: str) -> Decided:
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         old = proposals.get(tx, proposal_id)
-        if old.kind not in PLANNED_KINDS:
-            raise Refusal("Only an order, a price change or a campaign can be drafted again.")
-        if old.status == "withdrawn" or (old.status == "approved" and not proposals.undoing(tx, old.id)):
-            raise Conflict(f"Proposal {old.id} is {old.status}, so it cannot be drafted again.")
+        refuse_unless_draftable(tx, old)
         if old.status != "open":
             return Decided(redraft(tx, old, who.person), "open", "Drafted again from today's figures.")
     return decide(app, who, proposal_id, "refresh")
@@ -87,13 +82,5 @@ def undo(app: App, who: Visitor, proposal_id: str) -> Decided:
     """The inverse is a proposal of its own, which waits like any other."""
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
-        old = proposals.get(tx, proposal_id)
-        if not any(entry.action == "applied" for entry in audit.of_proposal(tx, old.id)):
-            raise Conflict(f"Proposal {old.id} wrote nothing, so there is nothing to undo.")
-        if earlier := proposals.undoing(tx, old.id):
-            raise Conflict(f"Proposal {earlier} undoes it already.")
-        tool = WRITE_TOOLS[old.kind]
-        inverse, change = tool.inverse(tx, old, tool.change(tx, old))
-        deadline = fresh_deadline(tx, old.event_id)
-        undoing = start_write(tx, inverse, Draft(change), deadline, old.event_id, by=who.person, undoes=old.id)
+        undoing = start_undoing(tx, proposals.get(tx, proposal_id), who.person)
     return Decided(undoing, "open", "The undoing is a proposal of its own, and waits for your approval.")

@@ -6,18 +6,16 @@ from typing import Literal
 from tminus.actions.decisions import Decided
 from tminus.actions.forms import submit
 from tminus.app import App
-from tminus.db import catalogue, orders
+from tminus.db import orders
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
-from tminus.domain.orders import PurchaseOrder
 from tminus.domain.proposal import Draft
 from tminus.domain.receipts import Receipt
-from tminus.domain.refusal import Refusal
 from tminus.domain.store import read_day
 from tminus.graphs.deadlines import fresh_deadline
 from tminus.graphs.resume import start_write
 from tminus.tools.order_change import ChangeOrder, OrderChange
-from tminus.tools.purchase_order import PlaceOrder
+from tminus.tools.purchase_order import PlaceOrder, order_of
 from tminus.tools.receipt import ReceiveOrder, draft_receipt
 from tminus.tools.stock_count import AdjustStock, draft_count
 
@@ -26,13 +24,7 @@ def draft_order(app: App, who: Visitor, quantities: Mapping[str, str]) -> Decide
     """It waits in the inbox, since approving it mails the supplier."""
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
-        first = catalogue.named(tx, next(iter(quantities), ""))
-        if first.supplier_id is None:
-            raise Refusal(f"{first.sku} cannot be ordered. It has no supplier.")
-        empty = PurchaseOrder.empty(catalogue.supplier(tx, first.supplier_id), tx.store, None, orders.last_number(tx))
-        order = PlaceOrder().edit(tx, empty, quantities)
-        if not order.lines:
-            raise Refusal("No quantity is above 0, so there is nothing to order.")
+        order = order_of(tx, quantities)
         proposal_id = start_write(tx, PlaceOrder(), Draft(order), fresh_deadline(tx, None), by=who.person)
     return Decided(proposal_id, "open", "The order is drafted, and waits for your approval.")
 

@@ -52,6 +52,8 @@ def rehearse(app: App, who: Visitor, event_id: str, progress: Callable[[str], No
             str(event.discount),
             event.tag,
             event.reminder,
+            event.clearance,
+            event.skus,
         )
         if code:
             set_code(app, on_copy, played.id, code.code, str(code.percent))

@@ -7,31 +7,25 @@ from tminus.actions.decisions import Decided
 from tminus.actions.forms import submit
 from tminus.app import App
 from tminus.connectors import letters
-from tminus.db import audit, campaigns, events, mail, proposals, sales
+from tminus.db import audit, campaigns, events, mail, proposals
 from tminus.db.credentials import Visitor
-from tminus.db.database import Lock, Tx
-from tminus.domain.calendar import read_discount
-from tminus.domain.campaign import Code
+from tminus.db.database import Lock
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.graphs.deadlines import fresh_deadline
 from tminus.graphs.resume import start_write
 from tminus.tools.campaign import SendCampaign, draft_campaign
-from tminus.tools.discount_code import CodeChange, SetDiscountCode
-from tminus.tools.end_sale import EndSale, TakeOff, take_off
-from tminus.tools.stop_campaign import Stop, StopCampaign
+from tminus.tools.discount_code import SetDiscountCode, read_code
+from tminus.tools.end_sale import EndSale, all_of_it
+from tminus.tools.stop_campaign import StopCampaign, stop_of
 from tminus.tools.tell import owner_address
 
 
 def end_sale(app: App, who: Visitor, event_id: str) -> Decided:
-    def fill_in(tx: Tx) -> tuple[TakeOff, str]:
-        every = take_off(tx, events.get(tx, event_id).id, sales.of_event(tx, event_id), lambda _: "The sale ends now.")
-        return every.model_copy(update={"with_mail": True}), event_id
-
-    return submit(app, who, EndSale(), fill_in)
+    return submit(app, who, EndSale(), lambda tx: (all_of_it(tx, event_id), event_id))
 
 
 def set_code(app: App, who: Visitor, event_id: str, code: str, percent: str) -> Decided:
-    change = CodeChange(event_id=event_id, code=Code(code=code.strip().upper(), percent=read_discount(percent)))
+    change = read_code(event_id, code, percent)
     return submit(app, who, SetDiscountCode(), lambda tx: (change, events.get(tx, event_id).id))
 
 
@@ -67,9 +61,4 @@ def send_test(app: App, who: Visitor, proposal_id: str) -> str:
 
 
 def stop_sending(app: App, who: Visitor, message_id: int) -> Decided:
-    def fill_in(tx: Tx) -> tuple[Stop, str]:
-        if campaign := campaigns.of_message(tx, mail.get(tx, message_id).id):
-            return Stop(campaign_id=campaign.id), campaign.event_id
-        raise Conflict("That message is not a campaign that is going out.")
-
-    return submit(app, who, StopCampaign(), fill_in)
+    return submit(app, who, StopCampaign(), lambda tx: stop_of(tx, message_id))

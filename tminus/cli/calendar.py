@@ -27,12 +27,14 @@ def add(
     discount: Discount = None,
     tag: Tag = None,
     reminder: Annotated[bool, typer.Option("--reminder", help="Also draft a mail for the last day.")] = False,
+    clearance: Annotated[bool, typer.Option("--clearance", help="Order nothing more for it.")] = False,
+    sku: Annotated[list[str] | None, typer.Option(help="Only this product. May be repeated.")] = None,
 ) -> None:
     """Add an event, and start its chain."""
     from tminus.actions.events import add_event
 
     own = session(context)
-    _show_chain(own, add_event(own.app, own.who, name, start, end, discount, tag, reminder).id)
+    _show_chain(own, add_event(own.app, own.who, name, start, end, discount, tag, reminder, clearance, sku or ()).id)
 
 
 @event.command()

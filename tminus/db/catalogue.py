@@ -1,6 +1,7 @@
 from collections.abc import Collection
 
 from tminus.db.database import Tx
+from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Part, Product, Supplier, name_key
 from tminus.domain.refusal import NotFound, Refusal, did_you_mean
 
@@ -41,11 +42,20 @@ def named(tx: Tx, name: str) -> Product:
     if not found and name.startswith("#") and name[1:].isdecimal() and len(name) < 18:
         found = list(by_id(tx, [int(name[1:])]).values())
     if not found:
-        raise NotFound(f'No product has the SKU "{name}".{did_you_mean(name, tx.column("SELECT sku FROM products"))}')
+        raise _no_such(tx, name)
     if len(found) > 1:
         choices = " or ".join(f"#{product.id} ({product.title})" for product in found)
         raise Refusal(f'Several products have the SKU "{name}". Name one as {choices}.')
     return found[0]
+
+
+def refuse_unknown(tx: Tx, sku_keys: Collection[str]) -> None:
+    for key in tx.column("SELECT unnest(%s::text[]) EXCEPT SELECT sku_key FROM products ORDER BY 1", [list(sku_keys)]):
+        raise _no_such(tx, key)
+
+
+def _no_such(tx: Tx, sku: str) -> NotFound:
+    return NotFound(f'No product has the SKU "{sku}".{did_you_mean(sku, tx.column("SELECT sku FROM products"))}')
 
 
 def parts(tx: Tx) -> list[Part]:
@@ -56,15 +66,27 @@ def tags(tx: Tx) -> list[str]:
     return tx.column("SELECT DISTINCT unnest(tags) FROM products WHERE status <> 'archived' ORDER BY 1")
 
 
-def suppliers(tx: Tx, tag: str | None = None) -> list[Supplier]:
-    """Those of any product, or of those with a tag and what their bundles hold."""
-    if tag is None:
-        supplies = "(SELECT true FROM products WHERE supplier_id = s.id LIMIT 1)"
-    else:
-        supplies = """id IN (SELECT coalesce(part.supplier_id, p.supplier_id)
-                             FROM products p LEFT JOIN bundle_parts b ON b.bundle_id = p.id
-                             LEFT JOIN products part ON part.id = b.product_id WHERE %(tag)s = ANY(p.tags))"""
-    return tx.all(Supplier, f"{_SUPPLIERS} WHERE {supplies} ORDER BY name", {"tag": tag})
+def suppliers(tx: Tx) -> list[Supplier]:
+    """Those of any product."""
+    return tx.all(
+        Supplier, f"{_SUPPLIERS} WHERE (SELECT true FROM products WHERE supplier_id = s.id LIMIT 1) ORDER BY name"
+    )
+
+
+def suppliers_for(tx: Tx, event: Event) -> list[Supplier]:
+    """Those that an event buys from: for its products, and for what their bundles hold."""
+    if event.clearance or not (event.tag or event.skus):
+        return [] if event.clearance else suppliers(tx)
+    return tx.all(
+        Supplier,
+        f"""{_SUPPLIERS} WHERE id IN (
+                SELECT coalesce(part.supplier_id, p.supplier_id)
+                FROM products p LEFT JOIN bundle_parts b ON b.bundle_id = p.id
+                LEFT JOIN products part ON part.id = b.product_id
+                WHERE %s = ANY(p.tags) OR p.sku_key = ANY(%s::text[]))
+            ORDER BY name""",
+        [event.tag, event.skus],
+    )
 
 
 def supplier(tx: Tx, supplier_id: int) -> Supplier:

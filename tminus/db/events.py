@@ -4,7 +4,7 @@ from tminus.db.database import Tx
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import NotFound
 
-_EVENTS = "SELECT id, name, first_day, last_day, discount, tag, status, reminder, revision FROM events"
+_EVENTS = "SELECT id, name, first_day, last_day, discount, tag, status, reminder, revision, clearance, skus FROM events"
 
 
 def find(tx: Tx, event_id: str) -> Event | None:
@@ -52,9 +52,10 @@ def from_calendar(tx: Tx, uid: str) -> Event | None:
 def save(tx: Tx, event: Event, calendar_uid: str | None = None) -> None:
     """A planned event is left due, for the calendar scan to find."""
     tx.run(
-        """INSERT INTO events (id, name, first_day, last_day, discount, tag, status, reminder, calendar_uid, due_at)
+        """INSERT INTO events
+               (id, name, first_day, last_day, discount, tag, status, reminder, clearance, skus, calendar_uid, due_at)
            VALUES (%(id)s, %(name)s, %(first_day)s, %(last_day)s, %(discount)s, %(tag)s, %(status)s, %(reminder)s,
-                   %(uid)s, %(due)s)
+                   %(clearance)s, %(skus)s, %(uid)s, %(due)s)
            ON CONFLICT (store_id, id) DO UPDATE
            SET (name, first_day, last_day, discount, tag, status, reminder, due_at, revision) = (
                excluded.name, excluded.first_day, excluded.last_day, excluded.discount, excluded.tag,

@@ -1,18 +1,20 @@
 """Events: the sales on a store's calendar."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 from tminus.domain import words
-from tminus.domain.catalogue import Product
+from tminus.domain.catalogue import Product, name_key
 from tminus.domain.refusal import Refusal
 from tminus.domain.store import Store
 
 LONGEST_EVENT_DAYS = 120
 FURTHEST_EVENT_DAYS = 5 * 366
 LONGEST_NAME = 120
+MOST_SKUS = 5000
 
 EventStatus = Literal["suggested", "planned", "cancelled"]
 
@@ -30,12 +32,26 @@ class Event:
     """Whether a second mail goes out on the last day."""
     revision: int = 0
     """Rises with each move or cancellation, which is how a chain knows that its plan is out of date."""
+    clearance: bool = False
+    """It sells what is there, so nothing is ordered for it."""
+    skus: list[str] = field(default_factory=list)
+    """If there are any, only these products. Sorted, and as `name_key` spells them."""
 
     @property
     def dates(self) -> str:
         return words.days(self.first_day, self.last_day)
 
+    @property
+    def offer(self) -> str:
+        scope = f"{words.count(len(self.skus), 'chosen product')} ({words.some(self.skus)})" if self.skus else None
+        scope = scope or (f'products tagged "{self.tag}"' if self.tag else "all products")
+        off = f"{words.percent(self.discount)} off" if self.discount else "no discount on"
+        return f"{off} {scope}{', as a clearance' if self.clearance else ''}"
+
     def covers(self, product: Product) -> bool:
+        if self.skus:
+            key = name_key(product.sku)
+            return self.skus[bisect_left(self.skus, key) % len(self.skus)] == key
         return self.tag is None or self.tag in product.tags
 
     def starts_at(self, store: Store) -> datetime:
@@ -48,6 +64,8 @@ class Event:
 def check_event(event: Event, today: date, old: Event | None = None) -> None:
     if not 0 < len(event.name) <= LONGEST_NAME:
         raise Refusal(f"An event needs a name of at most {LONGEST_NAME} characters.")
+    if event.skus and event.tag:
+        raise Refusal("An event is for a tag or for a list of SKUs, not both.")
     if event.last_day < event.first_day:
         raise Refusal(f"The last day ({event.last_day}) is before the first ({event.first_day}).")
     keeps_its_start = old is not None and old.first_day == event.first_day

@@ -21,13 +21,16 @@ from tminus.tools.write import NothingToPropose
 
 
 def rounds_left(tx: Tx, timetable: Timetable, plan: Plan) -> list[Round]:
-    suppliers = catalogue.suppliers(tx, timetable.event.tag)
+    suppliers = catalogue.suppliers_for(tx, timetable.event)
     return timetable.rounds(supplier for supplier in suppliers if supplier.id not in plan["suppliers_done"])
 
 
 def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     tx, event = turn.tx, timetable.event
     if too_late(tx, timetable, "stock"):
+        return {"stock_done": True}
+    if event.clearance:
+        audit.record(tx, "skipped", "It is a clearance, so nothing is ordered for it.", About(event.id, "stock"))
         return {"stock_done": True}
     if catalogue.is_empty(tx):
         raise Refusal("There are no products yet. Import them, and the chain goes on.")
@@ -48,6 +51,9 @@ def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
         return {}
     if not event.discount:
         audit.record(tx, "skipped", "The event has no discount, so no price changes.", about)
+        return {}
+    if any(sale.status == "scheduled" for sale in sales.of_event(tx, event.id)):
+        audit.record(tx, "skipped", "The prices were approved ahead of time.", about)
         return {}
     draft = draft_prices(tx, event, sale_terms(event, tx.store, Wishes()))
     list_left_out(tx, about, "not-discounted.csv", list(draft.left_out), "will not be discounted")

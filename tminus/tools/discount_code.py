@@ -7,7 +7,7 @@ from decimal import Decimal
 from tminus.db import catalogue, events, sales, services
 from tminus.db.database import Tx
 from tminus.domain import words
-from tminus.domain.calendar import Event
+from tminus.domain.calendar import Event, read_discount
 from tminus.domain.campaign import Code
 from tminus.domain.prices import Floors
 from tminus.domain.proposal import Change, Line, Preview, Proposal
@@ -18,6 +18,10 @@ from tminus.tools.write import WriteTool
 class CodeChange(Change[Line]):
     event_id: str
     code: Code | None
+
+
+def read_code(event_id: str, code: str, percent: str) -> CodeChange:
+    return CodeChange(event_id=event_id, code=Code(code=code.strip().upper(), percent=read_discount(percent)))
 
 
 def check_room(tx: Tx, event: Event, code: Code) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from tminus.db import campaigns, proposals, sales
+from tminus.db import campaigns, events, proposals, sales
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
 from tminus.domain import words
@@ -33,6 +33,11 @@ def take_off(tx: Tx, event_id: str, some: Sequence[Sale], why: Callable[[int], s
         if each.state == "on" and (reason := why(each.product_id))
     ]
     return TakeOff(event_id=event_id, sale_ids=[sale.id for sale in unfinished], lines=lines)
+
+
+def all_of_it(tx: Tx, event_id: str) -> TakeOff:
+    every = take_off(tx, events.get(tx, event_id).id, sales.of_event(tx, event_id), lambda _: "The sale ends now.")
+    return every.model_copy(update={"with_mail": True})
 
 
 def _featured(tx: Tx, campaign: campaigns.ApprovedCampaign) -> list[int]:

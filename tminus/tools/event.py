@@ -1,13 +1,19 @@
 """The write tool that adds, moves or cancels an event."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from tminus.db import campaigns, catalogue, events, orders, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
+from tminus.db.ids import new_id
 from tminus.domain import words
-from tminus.domain.calendar import Event, check_event
+from tminus.domain.calendar import MOST_SKUS, Event, check_event, read_discount
+from tminus.domain.catalogue import name_key
 from tminus.domain.pricing import spoils
 from tminus.domain.proposal import Change, Line, Preview, Proposal
 from tminus.domain.refusal import Conflict, Refusal, did_you_mean
+from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY
 from tminus.tools.discount_code import check_room
 from tminus.tools.tell import notify
@@ -18,6 +24,55 @@ from tminus.tools.write import WriteTool
 class EventChange(Change[Line]):
     event: Event
     """As it will be."""
+
+
+def new_event(
+    tx: Tx,
+    name: str,
+    start: str,
+    end: str,
+    discount: str | None,
+    tag: str | None,
+    reminder: bool = False,
+    clearance: bool = False,
+    skus: Sequence[str] = (),
+) -> Event:
+    """The one on the calendar if it is just the same, so that a form sent twice is one event."""
+    if len(skus) > MOST_SKUS:
+        raise Refusal(f"An event names {MOST_SKUS:,} SKUs at most. For more products, use a tag.")
+    first, last = read_day(start, "The first day"), read_day(end, "The last day")
+    event = Event(new_id("e"), words.one_line(name), first, last, tx.store.settings.usual_discount, reminder=reminder)
+    keys = sorted({name_key(words.one_line(sku)) for sku in skus} - {""})
+    event = replace(_with_offer(event, discount, tag), clearance=clearance, skus=keys)
+    twin = events.twin_of(tx, event)
+    return twin if twin and twin == replace(event, id=twin.id, revision=twin.revision) else event
+
+
+def picked_event(tx: Tx, event_id: str, discount: str | None, tag: str | None) -> Event:
+    event = events.get(tx, event_id)
+    if event.status != "suggested":
+        raise Conflict(f"{event.name} is already {event.status}.")
+    return replace(_with_offer(event, discount, tag), status="planned")
+
+
+def moved_event(tx: Tx, event_id: str, start: str | None, end: str | None) -> Event:
+    """Without a new last day, it keeps its length."""
+    old = events.get(tx, event_id)
+    first = read_day(start, "The first day") if start else old.first_day
+    last = read_day(end, "The last day") if end else first + (old.last_day - old.first_day)
+    return replace(old, first_day=first, last_day=last)
+
+
+def cancelled_event(tx: Tx, event_id: str) -> Event:
+    return replace(events.get(tx, event_id), status="cancelled")
+
+
+def _with_offer(event: Event, discount: str | None, tag: str | None) -> Event:
+    return replace(
+        event,
+        discount=read_discount(discount) if discount else event.discount,
+        tag=words.one_line(tag or "").lower() or None,
+    )
 
 
 def _planned(tx: Tx, event_id: str) -> Event | None:
@@ -33,13 +88,11 @@ class SetEvent(WriteTool[EventChange]):
     def preview(self, tx: Tx, change: EventChange) -> Preview:
         event = change.event
         verb = "Cancel" if event.status == "cancelled" else "Move" if _planned(tx, event.id) else "Add"
-        scope = f'products tagged "{event.tag}"' if event.tag else "all products"
-        offer = f"{words.percent(event.discount)} off" if event.discount else "no discount on"
         warnings = []
         if tx.store.prior_price_rule and event.status == "planned":
             others = [other for other in events.planned(tx, event.first_day - 31 * DAY) if other.id != event.id]
             warnings = [text for other in others if (text := spoils(event, other) or spoils(other, event))]
-        return Preview(title=f"{verb} {event.name}", summary=f"{event.dates}, {offer} {scope}.", warnings=warnings[:3])
+        return Preview(title=f"{verb} {event.name}", summary=f"{event.dates}, {event.offer}.", warnings=warnings[:3])
 
     def check(self, tx: Tx, change: EventChange) -> None:
         event, old = change.event, events.find(tx, change.event.id)
@@ -57,6 +110,8 @@ class SetEvent(WriteTool[EventChange]):
         if code := sales.code_of(tx, event.id):
             check_room(tx, event, code)
         is_new = not _planned(tx, event.id)
+        if is_new and event.skus:
+            catalogue.refuse_unknown(tx, event.skus)
         if is_new and event.tag and not catalogue.is_empty(tx) and event.tag not in (tags := catalogue.tags(tx)):
             hint = did_you_mean(event.tag, tags) or (f" There is: {words.some(tags, 10)}." if tags else "")
             raise Refusal(f'No product has the tag "{event.tag}".{hint}')

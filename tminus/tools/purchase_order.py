@@ -144,6 +144,18 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         return ChangeOrder(), OrderChange(number=order.number, action="cancel")
 
 
+def order_of(tx: Tx, quantities: Mapping[str, str]) -> PurchaseOrder:
+    """For typed quantities, from the supplier of the first."""
+    first = catalogue.named(tx, next(iter(quantities), ""))
+    if first.supplier_id is None:
+        raise Refusal(f"{first.sku} cannot be ordered. It has no supplier.")
+    empty = PurchaseOrder.empty(catalogue.supplier(tx, first.supplier_id), tx.store, None, orders.last_number(tx))
+    order = PlaceOrder().edit(tx, empty, quantities)
+    if not order.lines:
+        raise Refusal("No quantity is above 0, so there is nothing to order.")
+    return order
+
+
 def _empty(tx: Tx, order: PurchaseOrder) -> PurchaseOrder:
     return PurchaseOrder.empty(catalogue.supplier(tx, order.supplier_id), tx.store, None, 0)
 

@@ -39,12 +39,16 @@ def get_event_request(tx: Tx, event: Event, suppliers: list[Supplier]) -> Reques
 
 @read_tool
 def get_everyday_request(tx: Tx, suppliers: list[Supplier], replacing: set[int] | None = None) -> Request:
-    """It leaves alone what another order is waiting to buy, and stops where an event's order takes over."""
+    """It leaves alone what another order is waiting to buy and what is being cleared, and stops where an event's
+    order takes over."""
     asked = proposals.products_in(tx, "purchase_order", ["open"]) - (replacing or set())
     products, parts = catalogue.products(tx), catalogue.parts(tx)
     event_orders: dict[int, datetime] = {}
     for event in events.planned(tx, tx.today):
-        rounds = Timetable(event, tx.store).rounds(catalogue.suppliers(tx, event.tag))
+        timetable = Timetable(event, tx.store)
+        if event.clearance and timetable.time_of("stock") <= tx.now:
+            asked |= {product.id for product in products if event.covers(product)}
+        rounds = timetable.rounds(catalogue.suppliers_for(tx, event))
         ahead = {each.id: one.at for one in rounds if tx.store.day_of(one.at) >= tx.today for each in one.suppliers}
         for product in products_for(event, products, parts):
             if at := ahead.get(product.supplier_id or 0):

@@ -82,9 +82,13 @@ class EditTerms(WriteTool[TermsChange]):
     arguments = TermsChange
 
     def preview(self, tx: Tx, change: TermsChange) -> Preview:
-        noun, rows = change.edits[0].table.removesuffix("s"), len({key for edit in change.edits for key in edit.ids})
+        table, ids = change.edits[0].table, sorted({key for edit in change.edits for key in edit.ids})
+        names = list(terms.names(tx, table, ids[:5]).values()) + [""] * len(ids[5:])
         values = [f"{name} to {value or 'unknown'}" for edit in change.edits for name, value in edit.values.items()]
-        return Preview(title=f"Edit {words.count(rows, noun)}", summary=f"Sets {words.some(values, 8)}.")
+        return Preview(
+            title=f"Edit {words.count(len(ids), table.removesuffix('s'))}",
+            summary=f"Sets {words.some(values, 8)}, for {words.some(names)}.",
+        )
 
     def check(self, tx: Tx, change: TermsChange) -> None:
         if not any(edit.ids and edit.values for edit in change.edits):

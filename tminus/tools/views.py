@@ -147,7 +147,7 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
         artifacts.of_event(tx, event_id),
     )
     reached = 0 if run is None else order.index(run.step) if run.step else len(order)
-    rounds = timetable.rounds(catalogue.suppliers(tx, event.tag))
+    rounds = timetable.rounds(catalogue.suppliers_for(tx, event))
     steps = []
     for index, step in enumerate(order):
         history = [entry for entry in entries if entry.step == step]

@@ -62,8 +62,9 @@ def add(
     discount: Text = "",
     tag: Text = "",
     reminder: Text = "",
+    clearance: Text = "",
 ) -> Response:
-    event = actions.add_event(visit.app, visit.who, name, start, end, discount, tag, bool(reminder))
+    event = actions.add_event(visit.app, visit.who, name, start, end, discount, tag, bool(reminder), bool(clearance))
     return done(visit.request, f"/events/{event.id}", f"Added {event.name}.")
 
 

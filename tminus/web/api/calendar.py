@@ -24,6 +24,8 @@ class NewEvent(Offer):
     start: str
     end: str
     reminder: bool = False
+    clearance: bool = False
+    skus: tuple[str, ...] = ()
 
 
 class Move(Arguments):
