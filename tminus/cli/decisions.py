@@ -183,6 +183,8 @@ def status(context: typer.Context) -> None:
         own.show(
             state,
             f"{state.store}, {tx.store.show_time(tx.now)}{' (rehearsal)' if state.rehearsal else ''}",
+            *(["Stopped: nothing goes out until `tminus resume`."] if state.stopped else []),
+            *(f"Held: {each.what} (tminus held)" for each in state.held),
             *inbox_lines(tx),
             *(f"Expired: {each.title} (tminus redraft {each.id})" for each in state.expired),
             *(f"{tx.store.show_time(each.at)}: {each.text}" for each in state.notices),

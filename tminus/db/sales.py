@@ -175,6 +175,15 @@ def recheck_running(tx: Tx) -> None:
     tx.run("UPDATE sales SET due_at = least(due_at, %s) WHERE status = 'running'", [tx.now])
 
 
+def wake_scheduled(tx: Tx) -> None:
+    tx.run("UPDATE sales SET due_at = starts_at WHERE status = 'scheduled'")
+
+
+def put_off(tx: Tx, sale: Sale) -> None:
+    """Until its end, when it is closed as missed."""
+    tx.run("UPDATE sales SET due_at = ends_at WHERE id = %s", [sale.id])
+
+
 def started(tx: Tx) -> list[Sale]:
     """The unfinished sales whose start has come."""
     return tx.all(Sale, f"{_SALES} WHERE {_UNFINISHED} AND starts_at <= %s ORDER BY id", [tx.now])
@@ -187,12 +196,12 @@ def set_status(tx: Tx, sale: Sale, status: str) -> None:
     )
 
 
-def priced(tx: Tx) -> list[Priced]:
+def priced(tx: Tx, running_only: bool) -> list[Priced]:
     """Every product that is in a sale now, or still shows a price of ours."""
     offers: dict[int, list[Offer]] = {}
     sql = f"""SELECT product_id, sale_id, before, after, was FROM sales JOIN sale_prices ON sale_id = id
-              WHERE {_ON} ORDER BY id"""
-    for product_id, *offer in tx.rows(sql, {"at": tx.now}):
+              WHERE {_ON} AND (status = 'running' OR NOT %(running_only)s) ORDER BY id"""
+    for product_id, *offer in tx.rows(sql, {"at": tx.now, "running_only": running_only}):
         offers.setdefault(product_id, []).append(Offer(*offer))
     rows = tx.rows(
         """SELECT p.id, sku, price, compare_at_price,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tminus.db.database import Tx
+from tminus.db.stop import STOPPED, TO_THE_TEAM
 from tminus.domain.letter import Outcome
 
 
@@ -27,12 +28,12 @@ def queued(tx: Tx, message_id: int) -> Iterator[int]:
 def record_and_claim(
     tx: Tx, message_id: int, outcomes: Mapping[int, Outcome], mail_ids: Sequence[int], now: datetime
 ) -> list[Recipient]:
-    """Marks the next mails as on their way, unless their reader has opted out or the message was stopped.
+    """Marks the next mails as on their way, unless their reader has opted out or the message or store was stopped.
 
     It is one statement with the outcomes of the last, since a commit is most of what a mail costs.
     """
     rows = tx.rows(
-        """WITH recorded AS (
+        f"""WITH recorded AS (
                UPDATE mails SET status = (%(statuses)s::text[])[array_position(%(done)s::bigint[], id)],
                                 detail = (%(details)s::text[])[array_position(%(done)s::bigint[], id)]
                WHERE id = ANY(%(done)s::bigint[])),
@@ -40,7 +41,8 @@ def record_and_claim(
                UPDATE mails m SET status = 'sending' WHERE id = ANY(%(next)s::bigint[]) AND status = 'queued'
                  AND (customer_id IS NULL
                       OR (SELECT consent = 'given' AND suppressed IS NULL FROM customers WHERE id = m.customer_id))
-                 AND (SELECT useless_after IS NULL OR useless_after > %(now)s FROM messages WHERE id = %(message)s)
+                 AND (SELECT (useless_after IS NULL OR useless_after > %(now)s) AND ({TO_THE_TEAM} OR NOT {STOPPED})
+                      FROM messages WHERE id = %(message)s)
                RETURNING id, address, customer_id)
            SELECT id, address, name, path FROM claimed LEFT JOIN LATERAL (
                SELECT name, concat_ws('/', '/unsubscribe', store_id, id, unsubscribe_token) AS path

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tminus.db import audit, campaigns, events, mail, mirrors, orders, proposals, services
+from tminus.db import audit, campaigns, events, mail, mirrors, orders, proposals, services, stop
 from tminus.db.audit import About
 from tminus.db.campaigns import ApprovedCampaign
 from tminus.db.database import Lock, Tx
@@ -21,6 +21,8 @@ STILL_FRESH = timedelta(minutes=10)
 
 def release(tx: Tx, campaign_id: int) -> None:
     """The caller holds the store's write lock."""
+    if stop.holds(tx, "campaigns", campaign_id):
+        return
     reconcile_prices(tx)
     campaign = campaigns.get(tx, campaign_id)
     proposal, event = proposals.get(tx, campaign.proposal_id), events.get(tx, campaign.event_id)

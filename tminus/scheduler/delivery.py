@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tminus.app import App
-from tminus.db import audit, due, mail, orders, sending
+from tminus.db import audit, due, mail, orders, sending, stop
 from tminus.db.audit import About
 from tminus.db.database import Lock, Tx
 from tminus.db.mail import Message
@@ -21,8 +21,9 @@ _STEPS = {"purchase_order": "stock", "cancellation": "stock", "campaign": "sale"
 def capture_next(app: App, store_id: int) -> bool:
     """A rehearsal's delivery: nothing leaves, and the mail can be read in the outbox."""
     with app.db.write(store_id) as tx:
+        tx.lock(Lock.WRITES)
         message_id = due.claim(tx, "messages")
-        if message_id is not None:
+        if message_id is not None and not stop.holds(tx, "messages", message_id):
             message = mail.get(tx, message_id)
             _skip_unwanted(tx, message)
             sending.settle(tx, message.id, "queued", Outcome("sent"))
@@ -32,13 +33,16 @@ def capture_next(app: App, store_id: int) -> bool:
 
 def send_due(app: App, store_id: int) -> None:
     """One sender per store at a time. If another is at work, it will get to everything."""
-    checked = set()
+    checked: set[int] = set()
     with app.db.holding(Lock.MAIL, store_id) as conn:
         while conn is not None and not app.stopping.is_set():
             with app.db.begin(conn, store_id) as tx:
                 message = mail.next_due(tx)
                 if message is None:
                     return
+                if stop.holds(tx, "messages", message.id):
+                    checked.discard(message.id)
+                    continue
                 # We hold the lock, so whoever marked these is dead, and may or may not have got them out.
                 sending.settle(
                     tx, message.id, "sending", Outcome("unknown", "T-Minus stopped while it was on its way.")
@@ -71,9 +75,8 @@ def _send(app: App, tx: Tx, message: Message, queued: int) -> str | None:
         """To an order or a reminder, and to a press of Stop."""
         now = replace(tx, now=app.db.clock())
         first, stop_at = mail.next_due(now), mail.get(now, message.id).useless_after
-        return bool(first and first.kind != "campaign" and first.id != message.id) or bool(
-            stop_at and stop_at <= now.now
-        )
+        urgent = first is not None and first.kind != "campaign" and first.id != message.id
+        return urgent or bool(stop_at and stop_at <= now.now) or stop.is_stopped(now)
 
     try:
         return Sender(app, tx, message, give_way).send(queued)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tminus.db import audit, mirrors, product_history, sales, services
+from tminus.db import audit, mirrors, product_history, sales, services, stop
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.sales import Sale
@@ -13,13 +13,18 @@ from tminus.tools.tell import notify
 
 def reconcile_prices(tx: Tx) -> None:
     """The caller holds the store's write lock."""
-    started = sales.started(tx)
+    stopped, started = stop.is_stopped(tx), []
+    for sale in sales.started(tx):
+        if stopped and sale.status == "scheduled" and tx.now < sale.ends_at:
+            sales.put_off(tx, sale)
+        else:
+            started.append(sale)
     if tx.store.prior_price_rule and any(sale.status == "scheduled" for sale in started):
         sales.lower_prior_prices(tx, product_history.lowest_recorded(tx, tx.now))
     changed, restored = {}, 0
     offered: dict[int, int] = defaultdict(int)
     left: dict[int, list[str]] = defaultdict(list)
-    for product in sales.priced(tx):
+    for product in sales.priced(tx, running_only=stopped):
         result = reconcile(product.live, product.markdown, product.offers)
         if (result.label, result.markdown, result.leaves) != (product.live, product.markdown, []):
             changed[product.product_id] = result
@@ -34,7 +39,7 @@ def reconcile_prices(tx: Tx) -> None:
     if changed or any(sale.status == "scheduled" or sale.ends_at <= tx.now for sale in started):
         services.poke(tx)
     for sale in started:
-        _move_on(tx, sale, offered[sale.id], restored)
+        _move_on(tx, sale, offered[sale.id], restored, stopped)
         if skus := left[sale.id]:
             text = (
                 f"{words.count(len(skus), 'product')} left the sale, to keep a price that you set: {words.some(skus)}."
@@ -46,7 +51,7 @@ def _about(sale: Sale) -> About:
     return About(sale.event_id, "sale", sale.proposal_id)
 
 
-def _move_on(tx: Tx, sale: Sale, offered: int, restored: int) -> None:
+def _move_on(tx: Tx, sale: Sale, offered: int, restored: int, stopped: bool) -> None:
     if tx.now < sale.ends_at:
         sales.set_status(tx, sale, "running")
         if sale.status == "scheduled":
@@ -57,5 +62,6 @@ def _move_on(tx: Tx, sale: Sale, offered: int, restored: int) -> None:
     else:
         sales.set_status(tx, sale, "missed")
         mirrors.may_have_started(tx, sale.id)
-        text = "A sale never started, because T-Minus was not running until after its end. It changed no price."
+        cause = "the store was stopped" if stopped else "T-Minus was not running"
+        text = f"A sale never started, because {cause} until after its end. It changed no price."
         notify(tx, "sale_missed", text, _about(sale), subject="a sale was missed")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from tminus.db import audit, catalogue, due, proposals, services
+from tminus.db import audit, catalogue, due, proposals, services, stop
 from tminus.db.database import Tx
 from tminus.domain.letter import is_public
 from tminus.tools.read import read_tool
@@ -20,6 +20,8 @@ class StoreStatus:
     notices: list[audit.Entry]
     to_set_up: list[str]
     upload: Upload | None
+    stopped: stop.Stop | None
+    held: list[stop.Held]
 
 
 def mail_gaps(tx: Tx) -> list[str]:
@@ -48,4 +50,6 @@ def get_status(tx: Tx) -> StoreStatus:
         audit.notices(tx),
         to_set_up + mail_gaps(tx) if live else to_set_up,
         get_upload(tx) if live else None,
+        stop.current(tx),
+        stop.held(tx),
     )

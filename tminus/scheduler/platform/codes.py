@@ -1,7 +1,7 @@
 """Discount codes are on the platform only while their sale runs, since not every platform lets one start later."""
 
 from tminus.connectors.platforms.platform import DiscountCode
-from tminus.db import campaigns, events, sales, services, sync
+from tminus.db import campaigns, events, sales, services, stop, sync
 from tminus.db.audit import About
 from tminus.domain import words
 from tminus.scheduler.platform.link import Link
@@ -32,12 +32,13 @@ def push_codes(link: Link) -> None:
                 there[name] = _BY_HAND
             there.setdefault(name, "")
         services.note(tx, link.service, codes=there)
+        stopped = stop.is_stopped(tx)
     for name in sorted(there):
         code_now = wanted.get(name)
         if code_now is None or (there[name] not in ("", _BY_HAND) and code_now.starts_at > tx.now):
             if there.pop(name) != _BY_HAND:
                 link.platform.remove_code(name)
-        elif there[name] not in (_BY_HAND, digest(code_now)) and code_now.starts_at <= tx.now:
+        elif there[name] not in (_BY_HAND, digest(code_now)) and code_now.starts_at <= tx.now and not stopped:
             link.platform.set_code(code_now)
             there[name] = digest(code_now)
         else:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from tminus.connectors.platforms.platform import Write, Written
-from tminus.db import audiences, audit, campaigns, mirrors, product_history, sales, services, sync
+from tminus.db import audiences, audit, campaigns, mirrors, product_history, sales, services, stop, sync
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.mirrors import OwedPrice
@@ -24,7 +24,7 @@ def push_prices(link: Link) -> list[str]:
     not_restored: dict[int, str] = {}
     for _ in range(_ROUNDS):
         with link.writing() as tx:
-            owed = {each.variant_id: each for each in mirrors.owed_prices(tx) if each.product_id not in not_restored}
+            owed = {each.variant_id: each for each in _may_go(tx) if each.product_id not in not_restored}
             mirrors.prices_on_their_way(tx, owed.values())
         if not owed:
             break
@@ -33,12 +33,25 @@ def push_prices(link: Link) -> list[str]:
         for batch in batches(link.platform.write_prices(writes), _BATCH):
             with link.writing() as tx:
                 not_restored |= _take_results(tx, link, owed, batch)
+                stopped = stop.is_stopped(tx)
             results += batch
+            if stopped and not all(map(_ends_a_sale, owed.values())):
+                break
         with link.writing() as tx:
             _report(tx, link, owed, results)
             if any(each.outcome != "refused" or owed[each.variant_id].is_sale_price for each in results):
                 campaigns.wake_postponed(tx)
     return list(not_restored.values())
+
+
+def _may_go(tx: Tx) -> list[OwedPrice]:
+    owed = mirrors.owed_prices(tx)
+    return list(filter(_ends_a_sale, owed)) if stop.is_stopped(tx) else owed
+
+
+def _ends_a_sale(price: OwedPrice) -> bool:
+    """It goes back to the regular price, or up to that of a sale which is still running."""
+    return not price.is_sale_price or (price.due.price or 0) > (price.there.price or 0)
 
 
 def _take_results(tx: Tx, link: Link, owed: dict[str, OwedPrice], results: Sequence[Written[Label]]) -> dict[int, str]:
@@ -70,7 +83,7 @@ def _report(tx: Tx, link: Link, owed: dict[str, OwedPrice], results: Sequence[Wr
 def push_stock(link: Link) -> None:
     for _ in range(_ROUNDS):
         with link.writing() as tx:
-            owed = {each.variant_id: each for each in mirrors.owed_stock(tx)}
+            owed = {} if stop.is_stopped(tx) else {each.variant_id: each for each in mirrors.owed_stock(tx)}
             mirrors.stock_on_its_way(tx, [each.product_id for each in owed.values()])
         if not owed:
             return
