@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tminus.actions.clock import next_step_at
-from tminus.db import audit, proposals
+from tminus.db import audit, proposals, stop
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.audience import describe_audience
@@ -44,6 +44,7 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
         time_left=lambda deadline: words.time_left(deadline - tx.now),
         person=visit.who.person,
         waiting=waiting,
+        stopped=stop.is_stopped(tx),
         next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,
         version=audit.version(tx),
         flash=unquote(flash) if flash else None,

@@ -30,10 +30,11 @@ from tminus.web import (
     proposal_pages,
     setup_pages,
     stock_pages,
+    stop_pages,
     store_pages,
     webhooks,
 )
-from tminus.web.api import calendar, decisions, imports, setup, stock, store
+from tminus.web.api import calendar, decisions, imports, setup, stock, stopping, store
 from tminus.web.guard import Guard
 
 
@@ -47,7 +48,7 @@ def create_web(app: App) -> FastAPI:
         max_body_size=4 * 2**20,
     )
     web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
-    for routes in (decisions, calendar, stock, store, imports, setup):
+    for routes in (decisions, calendar, stock, store, imports, setup, stopping):
         web.include_router(routes.router)
     for pages in (
         proposal_pages,
@@ -57,6 +58,7 @@ def create_web(app: App) -> FastAPI:
         catalogue_pages,
         import_pages,
         setup_pages,
+        stop_pages,
         door,
         first_run,
         webhooks,
