@@ -8,6 +8,7 @@ from tminus.app import App
 from tminus.db import audit, sales, services, stop
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
+from tminus.db.stop import Held
 from tminus.domain import words
 from tminus.domain.refusal import Conflict
 
@@ -18,7 +19,7 @@ MAYBE_GONE = "It may have gone out after the backup was made."
 class Stopped:
     stop: stop.Stop | None
     """`None` while the store runs."""
-    held: list[stop.Held]
+    held: list[Held]
     sales: list[sales.Sale]
     """Those whose start has come, and which start on resuming."""
     outcome: str = ""
