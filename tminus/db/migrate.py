@@ -13,29 +13,33 @@ _LOCK = 0x7415
 
 
 def revisions() -> list[str]:
-    return sorted(path.name.split("_")[0] for path in (FOLDER / "versions").glob("*.sql"))
+    return sorted({path.name.split("_")[0] for path in (FOLDER / "versions").glob("*.sql")})
+
+
+FORMAT = revisions()[-1]
+"""A connection names it in `tminus.format`, without which it is shown no store's rows."""
 
 
 def migrate(address: str) -> None:
     with psycopg.connect(address, autocommit=True, connect_timeout=10) as conn:
-        if _is_current(conn):
+        if is_current(conn):
             return
         # Polled, since a session that waits inside a statement blocks CREATE INDEX CONCURRENTLY for ever.
         while conn.execute("SELECT pg_try_advisory_lock(%s)", [_LOCK]).fetchone() != (True,):
             time.sleep(0.1)
-        if not _is_current(conn):
+        if not is_current(conn):
             _check_server(conn)
             _upgrade(address)
 
 
-def _is_current(conn: psycopg.Connection) -> bool:
+def is_current(conn: psycopg.Connection) -> bool:
     try:
         row = conn.execute("SELECT version_num FROM tminus_version").fetchone()
     except psycopg.errors.UndefinedTable:
         return False
     if row and row[0] not in revisions():
         raise Refusal(f"This database (format {row[0]}) was written by a newer T-Minus. Upgrade to open it.")
-    return row == (revisions()[-1],)
+    return row == (FORMAT,)
 
 
 def _check_server(conn: psycopg.Connection) -> None:
@@ -62,4 +66,10 @@ def _upgrade(address: str) -> None:
     with engine.begin() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+        connection.exec_driver_sql((FOLDER / "before.sql").read_text(), execution_options={"no_parameters": True})
         command.upgrade(config, "head")
+        connection.exec_driver_sql(after_upgrade(FORMAT), execution_options={"no_parameters": True})
+
+
+def after_upgrade(to: str) -> str:
+    return (FOLDER / "after.sql").read_text().replace("{format}", to)

@@ -3,22 +3,21 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import procrastinate
 
 from tminus.app import App
-from tminus.db import due
-from tminus.scheduler import due_work
-from tminus.scheduler.outside import work_with_services
+from tminus.db import jobs
+from tminus.db.migrate import is_current
+from tminus.domain.refusal import Refusal
+from tminus.scheduler.lanes import LANES, Crew
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 2
-_QUEUES = {"ticks": 1, "steps": 3, "deliveries": 3, "outside": 3}
-"""With their threads. Long work has queues of its own, so that it never holds up the next tick."""
+_LOOK_SECONDS = 0.5
 
 
 @contextmanager
@@ -34,64 +33,83 @@ def working(app: App) -> Iterator[None]:
 
 
 def _keep_working(app: App) -> None:
-    """procrastinate's worker ends when Postgres restarts, so it is started again."""
+    """procrastinate's worker ends when Postgres restarts, so it is started again, whatever the crews still wait for."""
+    crews = {name: Crew(app, lane) for name, lane in LANES.items()}
     while not app.stopping.is_set():
         try:
-            asyncio.run(_work(app))
+            asyncio.run(_work(app, crews))
         except Exception as error:
             log.warning("The worker lost its database, and starts again: %s", error)
         app.stopping.wait(1)
+    for crew in crews.values():
+        crew.go_home()
 
 
-def _jobs(app: App) -> procrastinate.App:
-    jobs = procrastinate.App(
+def _queue(app: App, crews: Mapping[str, Crew]) -> procrastinate.App:
+    queue = procrastinate.App(
         connector=procrastinate.PsycopgConnector(conninfo=app.db.address(), min_size=1, max_size=4)
     )
 
-    @jobs.task(name="run_due", queue="steps")
-    def run_due(store_id: int) -> None:
-        due_work.run_due(app, store_id)
+    @queue.task(name="work")
+    async def work(lane: str, store_id: int) -> None:
+        await asyncio.wrap_future(crews[lane].take(store_id))
 
-    @jobs.task(name="deliver", queue="deliveries")
-    def deliver(store_id: int) -> None:
-        due_work.deliver(app, store_id)
-
-    @jobs.task(name="keep_in_step", queue="outside")
-    def keep_in_step(store_id: int) -> None:
-        work_with_services(app, store_id)
-
-    @jobs.periodic(cron=f"* * * * * */{TICK_SECONDS}")
-    @jobs.task(name="tick", queue="ticks")
+    @queue.periodic(cron=f"* * * * * */{TICK_SECONDS}")
+    @queue.task(name="scan", queue="scans")
     async def tick(timestamp: int) -> None:
-        for task, tables in (
-            (run_due, due_work.STEPS),
-            (deliver, due_work.DELIVERIES),
-            (keep_in_step, due_work.OUTSIDE),
-        ):
-            for store_id in await asyncio.to_thread(due.stores_with_work, app.db, tables):
-                await task.defer_async(store_id=store_id)
+        for (lane, again), store_ids in (await asyncio.to_thread(scan, app)).items():
+            # A store that a worker is at already gets a second pair of hands only after the others had their first.
+            job = work.configure(queue=lane, priority=-again)
+            await job.batch_defer_async(*({"lane": lane, "store_id": each} for each in store_ids))
 
-    return jobs
+    return queue
 
 
-async def _work(app: App) -> None:
-    # The default pool is sized by processor, and with two of them would be smaller than the queues together.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(sum(_QUEUES.values()) + 2))
-    async with _jobs(app).open_async() as jobs:
+def scan(app: App) -> dict[tuple[str, bool], list[int]]:
+    """The stores that need a job, by lane and by whether they have had a turn. It is all that an idle tick does."""
+    jobs.forget_abandoned(app.db, list(LANES))
+    return jobs.wanted(app.db, {name: lane.tables for name, lane in LANES.items()})
+
+
+def _is_outdated(app: App) -> bool:
+    try:
+        with app.db.connection() as conn:
+            is_current(conn)
+    except Refusal as refusal:
+        log.error("The worker stops. %s", refusal)
+        return True
+    return False
+
+
+async def _work(app: App, crews: Mapping[str, Crew]) -> None:
+    address = app.db.address()
+    async with _queue(app, crews).open_async() as queue:
         workers = [
             asyncio.create_task(
-                jobs.run_worker_async(
-                    queues=[queue], concurrency=threads, delete_jobs="always", install_signal_handlers=False
+                queue.run_worker_async(
+                    queues=[name],
+                    concurrency=threads,
+                    delete_jobs="always",
+                    install_signal_handlers=False,
+                    # Listening would cost a connection for each lane in each process.
+                    listen_notify=False,
+                    fetch_job_polling_interval=_LOOK_SECONDS,
+                    shutdown_graceful_timeout=_LOOK_SECONDS,
                 )
             )
-            for queue, threads in _QUEUES.items()
+            for name, threads in {"scans": 1, **{name: lane.threads for name, lane in LANES.items()}}.items()
         ]
-        address = app.db.address()
-        # An embedded server that has crashed comes back at another address.
-        while not (app.stopping.is_set() or any(worker.done() for worker in workers)):
-            await asyncio.sleep(0.5)
-            if await asyncio.to_thread(app.db.address) != address:
-                break
-        for worker in workers:
-            worker.cancel()
-        await asyncio.wait(workers, timeout=5)
+        try:
+            while not (app.stopping.is_set() or any(worker.done() for worker in workers)):
+                await asyncio.sleep(_LOOK_SECONDS)
+                # An embedded server that has crashed comes back at another address.
+                if await asyncio.to_thread(app.db.address) != address:
+                    break
+                if await asyncio.to_thread(_is_outdated, app):
+                    app.stopping.set()
+                for crew in crews.values():
+                    crew.call_time()
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers, timeout=2)

@@ -1,0 +1,43 @@
+"""Finding the stores that have work due, across all stores, and keeping the job queue short."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from tminus.db.database import Database
+from tminus.db.due import Work
+
+
+def _due_in(table: Work, lane: str) -> str:
+    # Live stores share a clock, so one index has all their due rows. `store_id > 0` is what admits that index.
+    return f"""SELECT '{lane}' AS lane, store_id, min(due_at) AS due_at FROM {table}
+               WHERE due_at <= %(now)s AND store_id > 0 AND store_id NOT IN (SELECT id FROM rehearsals) GROUP BY 2
+               UNION ALL
+               SELECT '{lane}', id, %(now)s FROM rehearsals r
+               WHERE (SELECT min(due_at) FROM {table} WHERE store_id = r.id) <= rehearsal_now"""
+
+
+def wanted(db: Database, lanes: Mapping[str, Sequence[Work]]) -> dict[tuple[str, bool], list[int]]:
+    """By lane, and by whether a job of theirs is under way. A store that is queued already is left out."""
+    due = " UNION ALL ".join(_due_in(table, lane) for lane, tables in lanes.items() for table in tables)
+    sql = f"""WITH rehearsals AS (SELECT id, rehearsal_now FROM stores WHERE rehearsal_now IS NOT NULL),
+                   jobs AS (SELECT queue_name AS lane, (args->>'store_id')::integer AS store_id, status
+                            FROM procrastinate_jobs)
+              SELECT lane, count(status) > 0, store_id FROM ({due}) due LEFT JOIN jobs USING (lane, store_id)
+              GROUP BY lane, store_id HAVING every(status IS DISTINCT FROM 'todo') ORDER BY min(due_at)"""
+    found = defaultdict(list)
+    with db.connection() as conn:
+        for lane, under_way, store_id in conn.execute(sql, {"now": db.clock()}):
+            found[lane, under_way].append(store_id)
+    return found
+
+
+def forget_abandoned(db: Database, lanes: Sequence[str]) -> None:
+    """The jobs of workers that were killed, and those in the queues of an earlier release."""
+    with db.connection() as conn:
+        conn.execute(
+            """DELETE FROM procrastinate_jobs j
+               WHERE CASE status WHEN 'todo' THEN args ? 'store_id' AND queue_name <> ALL(%s)
+                     ELSE NOT EXISTS (SELECT FROM procrastinate_workers
+                                      WHERE id = j.worker_id AND last_heartbeat > now() - interval '1 minute') END""",
+            [lanes],
+        )
