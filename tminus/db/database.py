@@ -13,7 +13,7 @@ from psycopg.rows import class_row
 from psycopg_pool import ConnectionPool
 
 from tminus.config import Config
-from tminus.db.migrate import migrate
+from tminus.db.migrate import FORMAT, migrate
 from tminus.domain.refusal import NotFound, Refusal
 from tminus.domain.settings import StoreSettings
 from tminus.domain.store import Store
@@ -109,7 +109,7 @@ class Database:
 
     @staticmethod
     def _configure(conn: psycopg.Connection) -> None:
-        conn.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off")
+        conn.execute(f"SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off; SET tminus.format = '{FORMAT}'")
 
     def _check(self, conn: psycopg.Connection) -> None:
         # An idle connection has nothing to read unless the server has closed it, so most need no round trip.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from tminus.db.database import Database, Tx
+from tminus.db.database import Tx
 from tminus.domain.refusal import NotFound
 from tminus.domain.retry import BACK_OFF, next_attempt
 
@@ -39,13 +39,6 @@ def times(tx: Tx) -> dict[Work, datetime]:
     """The earliest due time in each table that has one."""
     row = tx.rows("SELECT " + ", ".join(f"(SELECT min(due_at) FROM {table})" for table in ALL_WORK))[0]
     return {table: at for table, at in zip(ALL_WORK, row, strict=True) if at is not None}
-
-
-def stores_with_work(db: Database, tables: tuple[Work, ...]) -> list[int]:
-    earliest = ", ".join(f"(SELECT min(due_at) FROM {table} WHERE store_id = s.id)" for table in tables)
-    with db.connection() as conn:
-        sql = f"SELECT id FROM stores s WHERE least({earliest}) <= coalesce(rehearsal_now, %s)"
-        return [row[0] for row in conn.execute(sql, [db.clock()])]
 
 
 def claim(tx: Tx, table: Work) -> Any:

@@ -13,20 +13,19 @@ from tminus.scheduler.prices import reconcile_prices
 
 STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
 """What a caller waits for, most urgent first."""
-DELIVERIES: tuple[due.Work, ...] = ("messages", "artifacts")
 OUTSIDE: tuple[due.Work, ...] = ("services",)
 """Apart from deliveries, so that a long campaign never holds up the end of a sale."""
 _PATIENCE_SECONDS = 120
 
 
-def run_due(app: App, store_id: int, wait: bool = False) -> None:
+def run_due(app: App, store_id: int, wait: bool = False, tables: tuple[due.Work, ...] = STEPS) -> None:
     """With `wait`, it also waits for what another process is in the middle of."""
     patience = time.monotonic() + (_PATIENCE_SECONDS if wait else 0)
     while not app.stopping.is_set():
         with app.db.read(store_id) as tx:
             times = due.times(tx)
-        tables = (*STEPS, "messages") if tx.store.rehearsal else STEPS
-        pending = [table for table in tables if table in times and times[table] <= tx.now]
+        mine = (*tables, "messages") if tx.store.rehearsal else tables
+        pending = [table for table in mine if table in times and times[table] <= tx.now]
         if not any(_WORKERS[table](app, store_id) for table in pending):
             if not pending or time.monotonic() >= patience:
                 return
@@ -35,19 +34,26 @@ def run_due(app: App, store_id: int, wait: bool = False) -> None:
 
 def deliver(app: App, store_id: int) -> None:
     """What leaves the database: a live store's mail, and artifacts to object storage."""
+    send_mail(app, store_id)
+    store_artifacts(app, store_id)
 
-    def store(tx: Tx, artifact_id: int) -> None:
-        artifact, content = artifacts.get(tx, artifact_id)
-        app.storage.put(artifact.key, content or b"")
-        artifacts.mark_stored(tx, artifact_id)
 
+def send_mail(app: App, store_id: int) -> None:
     with app.db.read(store_id) as tx:
         live = not tx.store.rehearsal
     if live:
         delivery.send_due(app, store_id)
     while not live and delivery.capture_next(app, store_id):
         pass
-    while attempt_next(app, store_id, "artifacts", store):
+
+
+def store_artifacts(app: App, store_id: int) -> None:
+    def store(tx: Tx, artifact_id: int) -> None:
+        artifact, content = artifacts.get(tx, artifact_id)
+        app.storage.put(artifact.key, content or b"")
+        artifacts.mark_stored(tx, artifact_id)
+
+    while not app.stopping.is_set() and attempt_next(app, store_id, "artifacts", store):
         pass
 
 
