@@ -17,6 +17,7 @@ from tminus.connectors.files.reading import Read, read
 from tminus.connectors.files.sources import sources, text_of
 from tminus.db import audit, gaps, imports, mappings, order_imports, price_list_imports, product_imports, services
 from tminus.db.credentials import Visitor
+from tminus.db.customer_order_imports import save_orders
 from tminus.db.database import Lock, Tx
 from tminus.db.staging import Written
 from tminus.domain import words
@@ -160,6 +161,7 @@ def _sales(tx: Tx, read: Read) -> Written:
         frame = frame.with_columns(pl.col("sku_key").replace(loose))
     voided = imports.void_orders(tx, read.void_orders, read.days)
     written = imports.sales(tx, frame) if len(frame) else Written(0, 0)
+    save_orders(tx, read.orders, from_file=True)
     known = min(voided if read.header.layout.export else 0, written.added)
     gone = f"Taken out of the sales imported earlier: {words.count(voided - known, 'line')}."
     return Written(written.added - known, written.updated + known, [gone] if voided > known else [])

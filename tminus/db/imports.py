@@ -112,4 +112,5 @@ def link_lines(tx: Tx) -> dict[str, str]:
 
 def refresh_statistics(tx: Tx) -> None:
     """The embedded server seldom lives long enough for autovacuum, and plans made blind are far slower."""
-    tx.run("SET LOCAL ROLE NONE; ANALYZE products, suppliers, customers, order_lines; SET LOCAL ROLE tminus_store")
+    tables = "products, suppliers, customers, order_lines, customer_orders"
+    tx.run(f"SET LOCAL ROLE NONE; ANALYZE {tables}; SET LOCAL ROLE tminus_store")

@@ -86,6 +86,13 @@ _EMAIL = ("email address", "contact email")
 _TRADE_PRICES = ("trade price", "wholesale price", "wholesale", "dealer price", "your price", "trade", "supplier price")
 _ORDER_NUMBERS = ("po number", "po", "po no", "purchase order", "purchase order number")
 _EXPECTED = ("expected on", "expected", "expected date", "expected arrival", "expected delivery", "eta")
+PARCEL = (
+    _own("carrier", "text", "shipping carrier", "tracking provider", "tracking company", "courier"),
+    _own("tracking_number", "text", "tracking numbers", "tracking no", "tracking id", "tracking code"),
+    _own("tracking_url", "text", "tracking link"),
+)
+FULFILMENT = _own("fulfilment", "text", "fulfillment", "fulfilment status", "fulfillment status", "shipping status")
+_DELIVERY = (_own("email", "text", "email address", "buyer email"), FULFILMENT, _own("shipped_on", "date"), *PARCEL)
 
 _PRODUCTS = Layout(
     "products",
@@ -166,6 +173,7 @@ OWN: dict[Kind, Layout] = {
             _own("promoted", "yes_no"),
             _own("featured", "yes_no"),
             _own("status", "text", "order status"),
+            *_DELIVERY,
         ),
     ),
     "customers": Layout(
@@ -193,7 +201,9 @@ OWN: dict[Kind, Layout] = {
     "supplier-prices": _SUPPLIER_PRICES,
     "purchase-orders": _PURCHASE_ORDERS,
 }
-BY_COUNT = tuple(OWN[kind] for kind in ("products", "stock", "sales", "customers", "suppliers"))
+# An address is no sign of sales.
+_BARE_SALES = replace(OWN["sales"], columns=OWN["sales"].columns[: -len(_DELIVERY)])
+BY_COUNT = (OWN["products"], OWN["stock"], _BARE_SALES, OWN["customers"], OWN["suppliers"])
 """Where no layout's signs are there, a file is the one of these that knows most of its columns."""
 
 _OF_SALES = "(?<!up)date|^day$|^time$|^when$|sold|^order|invoice|customer|^week|^month|period"

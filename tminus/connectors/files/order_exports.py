@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tminus.connectors.files import deliveries
 from tminus.connectors.files.product_exports import SQUARE_TITLE
 from tminus.connectors.files.shaping import NOTHING, Reading, folded, inherited, number
 from tminus.domain.refusal import Refusal
@@ -38,6 +39,7 @@ def woocommerce_by_order(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     lines = (
         frame.select(
             *("row", "order_id", "date", "status", "customer", "currency"),
+            *(name for name in deliveries.COLUMNS if name in frame),
             **{
                 name: pl.col(f"{name}:{place}") if f"{name}:{place}" in frame else NOTHING
                 for name in ("quantity", "sku", "item", "paid")
@@ -90,7 +92,7 @@ def _lines(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         pl.col("sku").str.to_uppercase().alias("sku_key"),
         pl.when(quantity < 0).then(-units).otherwise(units).cast(pl.String).alias("quantity"),
         price.alias("unit_price"),
-        *(name for name in ("order_id", "customer", "status", "listed") if name in frame),
+        *(name for name in ("order_id", "customer", "status", "listed", *deliveries.COLUMNS) if name in frame),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import product
 
 from tminus.connectors.files import audience_exports, order_exports, product_exports
-from tminus.connectors.files.layouts import Cell, Column, Layout
+from tminus.connectors.files.layouts import FULFILMENT, PARCEL, Cell, Column, Layout
 
 
 def _column(name: str, cell: Cell, *headers: str, unknown: tuple[str, ...] = ()) -> Column:
@@ -49,6 +49,8 @@ _WOOCOMMERCE_ORDER = (
     _column("status", "text", "Order Status", "Status"),
     _column("customer", "code", "Email (Billing)", "Billing Email", "Customer Email"),
     _column("currency", "currency", "Order Currency", "Currency"),
+    _column("number", "serial", "Order Number"),
+    *PARCEL,
 )
 
 EXPORTS = (
@@ -102,6 +104,9 @@ EXPORTS = (
             _column("cancelled_at", "text", "Cancelled at", "Canceled at"),
             _column("currency", "currency", "Currency"),
             _column("customer", "code", "Email"),
+            _column("shipped_on", "date", "Fulfilled at"),
+            FULFILMENT,
+            *PARCEL,
         ),
         signs=(("Lineitem quantity",),),
         export="Shopify's order export",

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from tminus.connectors.files import rows
+from tminus.connectors.files import deliveries, rows
 from tminus.connectors.files.cells import KEYED, read_cells
 from tminus.connectors.files.dates import DateOrder
 from tminus.connectors.files.headers import Header, check
@@ -31,6 +31,8 @@ class Read:
     days: tuple[str, str] | None
     """The days to which that is limited."""
     notes: list[str]
+    orders: pl.DataFrame
+    """Customers' orders, cancelled ones too."""
 
     def first_rows(self) -> list[dict[str, str | None]]:
         own = (column.name for kind in (self.header.layout.kind, "products") for column in OWN[kind].columns)
@@ -56,4 +58,5 @@ def read(source: Source, header: Header, store: Store, today: date, order: DateO
     whole = layout.shape is not None and layout.kind == "sales" and "status" in frame
     days = (str(frame["date"].min()), str(frame["date"].max())) if whole and len(frame) else None
     void = frame["order_id"].unique() if whole else rows.void_orders(frame)
-    return Read(source.name, header, count, rows.keep(layout.kind, frame, reading), void, days, reading.notes)
+    orders = deliveries.orders_in(frame, reading) if layout.kind == "sales" else pl.DataFrame()
+    return Read(source.name, header, count, rows.keep(layout.kind, frame, reading), void, days, reading.notes, orders)

@@ -10,6 +10,7 @@ from tminus.db import audit, imports, mirrors, product_history, sales, services,
 from tminus.db.database import Lock, Tx
 from tminus.domain import words
 from tminus.domain.catalogue import name_key
+from tminus.scheduler.platform.customer_orders import keep_orders
 from tminus.scheduler.platform.link import Link, batches
 from tminus.tools.catalogue_changes import data_changed
 
@@ -87,6 +88,7 @@ def _take_variants(tx: Tx, link: Link, variants: Sequence[Variant]) -> set[int]:
 def _take_orders(tx: Tx, orders: Sequence[Order], sku_keys: Mapping[str, str]) -> None:
     tx.lock(Lock.IMPORT)
     latest = {order.number: order for order in orders}
+    keep_orders(tx, latest.values())
     # An edited order may have lost a line, so all that was stored of each goes first.
     days = [tx.store.day_of(order.placed_at) for order in orders]
     imports.void_orders(tx, list(latest), (str(min(days) - timedelta(1)), str(max(days) + timedelta(1))))
