@@ -20,6 +20,7 @@ _COPIED = {
     "stock_movements": "true",
     "product_history": "true",
     "order_lines": "true",
+    "customer_orders": "true",
     "sales_spans": "true",
     "customers": "consent = 'given'",
     "purchase_orders": f"status IN {OPEN}",

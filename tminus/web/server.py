@@ -23,6 +23,7 @@ from tminus.web import (
     api,
     calendar_pages,
     catalogue_pages,
+    customer_order_pages,
     door,
     errors,
     first_run,
@@ -34,7 +35,7 @@ from tminus.web import (
     store_pages,
     webhooks,
 )
-from tminus.web.api import calendar, decisions, imports, setup, stock, stopping, store
+from tminus.web.api import calendar, customer_orders, decisions, imports, setup, stock, stopping, store
 from tminus.web.guard import Guard
 
 
@@ -48,7 +49,7 @@ def create_web(app: App) -> FastAPI:
         max_body_size=4 * 2**20,
     )
     web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
-    for routes in (decisions, calendar, stock, store, imports, setup, stopping):
+    for routes in (decisions, customer_orders, calendar, stock, store, imports, setup, stopping):
         web.include_router(routes.router)
     for pages in (
         proposal_pages,
@@ -56,6 +57,7 @@ def create_web(app: App) -> FastAPI:
         stock_pages,
         store_pages,
         catalogue_pages,
+        customer_order_pages,
         import_pages,
         setup_pages,
         stop_pages,
