@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from standins import STANDINS, skip_waits
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.known import PLATFORMS
 from tminus.connectors.platforms.platform import Write
 from tminus.domain.reconcile import Label
@@ -31,7 +32,7 @@ def connect(name, standin):
     opened = []
 
     def connect(**changed):
-        opened.append(PLATFORMS[name](standin.values | changed))
+        opened.append(PLATFORMS[name](standin.values | changed, Network("127.0.0.1")))
         return opened[-1]
 
     yield connect

@@ -138,7 +138,7 @@ def _try(app: App, store_id: int, part: Part, send_mail: bool) -> str:
 
 def _try_mail(tx: Tx, url: str, send_mail: bool) -> str:
     sender, owner = tx.store.settings.mail_from, tx.store.settings.owner_email
-    with smtp.Connection(url) as connection:
+    with smtp.Connection(url, tx.config) as connection:
         if not (send_mail and sender and owner):
             return "The mail server lets us in."
         letter = Letter(f"{tx.store.name}: a test", "T-Minus can send mail.\n")

@@ -6,6 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import App
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.known import PLATFORMS
 from tminus.db import audiences, audit, mirrors, sales, services, stores
 from tminus.db.credentials import Visitor
@@ -26,7 +27,7 @@ def connect_platform(app: App, who: Visitor, name: str, typed: Mapping[str, str]
     with app.db.read(who.store_id) as tx:
         if tx.store.rehearsal:
             raise Refusal("A rehearsal connects to no platform. Connect a real store, and rehearse on a copy of it.")
-    with closing(PLATFORMS[name](values)) as platform:
+    with closing(PLATFORMS[name](values, Network(app.config.allow_private))) as platform:
         shop = platform.shop()
     if shop.currency != tx.store.currency_code:
         raise Refusal(f"{shop.name} sells in {shop.currency}, but this store is in {tx.store.currency_code}.")
@@ -115,17 +116,20 @@ def connect_mail(app: App, who: Visitor, host: str, port: str, user: str, passwo
         raise Refusal(f'"{host}" is not a server\'s name, such as smtp.example.com.')
     if not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 65536):
         raise Refusal(f'"{port}" is not a port. Most providers use 587.')
+    Network(app.config.allow_private).check(host, int(port))
     login = f"{quote(user.strip(), safe='')}:{quote(password, safe='')}@" if user.strip() else ""
     return _save(app, who, "mail", f"{host}:{port}", {"url": f"smtp{'s' * (int(port) == 465)}://{login}{host}:{port}"})
 
 
-def _host_of(url: str, what: str) -> str:
+def _host_of(app: App, url: str, what: str) -> str:
     try:
         parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
     except ValueError:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise Refusal(f"The {what}'s address must start with https://.")
+    Network(app.config.allow_private).check(parts.hostname, port)
     return parts.hostname
 
 
@@ -134,7 +138,7 @@ def connect_model(app: App, who: Visitor, model: str, url: str, key: str) -> str
     if not model:
         raise Refusal("Name the model.")
     return _save(
-        app, who, "model", f"{model} at {_host_of(url, 'model')}", {"model": model, "url": url, "key": key.strip()}
+        app, who, "model", f"{model} at {_host_of(app, url, 'model')}", {"model": model, "url": url, "key": key.strip()}
     )
 
 
@@ -143,11 +147,11 @@ def subscribe_to_calendar(app: App, who: Visitor, url: str, as_sales: bool) -> s
     from tminus.connectors.files.ics import read_calendar
 
     url = words.one_line(url).replace("webcal://", "https://", 1)
-    host = _host_of(url, "calendar")
+    host = _host_of(app, url, "calendar")
     with app.db.read(who.store_id) as tx:
         if any(each.kind == "calendar" and services.values(tx, each)["url"] == url for each in services.every(tx)):
             raise Conflict("This calendar is subscribed to already.")
-    entries = read_calendar(fetch(url), tx.today, tx.store.zone)
+    entries = read_calendar(fetch(Network(app.config.allow_private), url), tx.today, tx.store.zone)
     saved = _save(app, who, "calendar", f"the calendar at {host}", {"url": url}, as_sales=as_sales, by=who.person)
     return f"{saved} It has {words.count(len(entries), 'event')} in the coming year."
 

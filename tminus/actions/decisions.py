@@ -37,6 +37,7 @@ def decide(
     edits: Mapping[str, str] | None = None,
     wishes: Wishes | None = None,
 ) -> Decided:
+    who.must("decide")
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason may have {LONGEST_REASON:,} characters at most.")
     reason = words.one_line(reason)
@@ -69,6 +70,7 @@ def outcome_of(app: App, who: Visitor, proposal_id: str) -> Decided:
 
 
 def draft_again(app: App, who: Visitor, proposal_id: str) -> Decided:
+    who.must("propose")
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         old = proposals.get(tx, proposal_id)
@@ -80,6 +82,7 @@ def draft_again(app: App, who: Visitor, proposal_id: str) -> Decided:
 
 def undo(app: App, who: Visitor, proposal_id: str) -> Decided:
     """The inverse is a proposal of its own, which waits like any other."""
+    who.must("propose")
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         undoing = start_undoing(tx, proposals.get(tx, proposal_id), who.person)

@@ -17,6 +17,7 @@ C = TypeVar("C", bound=Change[Any])
 
 def submit(app: App, who: Visitor, tool: WriteTool[C], fill_in: Callable[[Tx], tuple[C, str | None]]) -> Decided:
     """`fill_in` gives the change, and the event on whose timeline it belongs."""
+    who.must("decide")
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         proposal_id = write_now(tx, who.person, tool, *fill_in(tx))

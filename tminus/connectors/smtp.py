@@ -2,10 +2,12 @@
 
 import smtplib
 import ssl
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
+from tminus.config import Config
+from tminus.connectors.network import Network
 from tminus.domain.letter import Outcome
 
 TIMEOUT_SECONDS = 60
@@ -15,16 +17,18 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class Connection:
     """Beyond this machine it always uses TLS, and checks the server's certificate."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, config: Config) -> None:
         self._url = urlsplit(url)
+        self._guard = nullcontext if url == str(config.smtp_url) else Network(config.allow_private).confined
 
     def __enter__(self) -> Self:
         url, host = self._url, self._url.hostname or ""
         tls = ssl.create_default_context()
-        if url.scheme == "smtps":
-            self._smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=TIMEOUT_SECONDS, context=tls)
-        else:
-            self._smtp = smtplib.SMTP(host, url.port or 587, timeout=TIMEOUT_SECONDS)
+        with self._guard():
+            if url.scheme == "smtps":
+                self._smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=TIMEOUT_SECONDS, context=tls)
+            else:
+                self._smtp = smtplib.SMTP(host, url.port or 587, timeout=TIMEOUT_SECONDS)
         try:
             self._smtp.ehlo_or_helo_if_needed()
             # On this machine nobody is listening in, so TLS is used only if a password is to go over it.

@@ -2,24 +2,56 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Literal
 
-from tminus.db.database import Database
+from tminus.db.database import Database, Tx
+from tminus.domain.rights import RIGHT_OF, Right, insist, lesser
 
-Kind = Literal["link", "session", "token"]
+Kind = Literal["link", "session", "token", "invitation", "recovery"]
 LIFETIMES: dict[Kind, timedelta] = {
     "link": timedelta(days=1),
     "session": timedelta(days=30),
     "token": timedelta(days=365),
+    "invitation": timedelta(days=7),
+    "recovery": timedelta(hours=1),
 }
+_USE_NOTED_EVERY = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
 class Visitor:
+    """With only a store and a name, it is the operator, who may do everything."""
+
     store_id: int
     person: str
+    right: Right = "own"
+    email: str | None = None
+    """That of their account, which is what tells one person from another."""
+    spending_limit: Decimal | None = None
+
+    def may(self, right: Right) -> bool:
+        return lesser(self.right, right) == right
+
+    def must(self, right: Right) -> None:
+        insist(self.right, right)
+
+    def at_most(self, right: Right) -> "Visitor":
+        return replace(self, right=lesser(self.right, right))
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    label: str
+    person: str
+    email: str | None
+    scope: Right
+    used_at: datetime | None
+    """To within an hour."""
+    expires_at: datetime
 
 
 def _hash(secret: str) -> bytes:
@@ -27,23 +59,54 @@ def _hash(secret: str) -> bytes:
 
 
 def issue(db: Database, kind: Kind, visitor: Visitor) -> str:
-    secret = secrets.token_urlsafe(32)
     with db.write(visitor.store_id) as tx:
-        tx.run("DELETE FROM credentials WHERE expires_at < %s", [db.clock()])
-        tx.run(
-            "INSERT INTO credentials (secret_hash, kind, person, expires_at) VALUES (%s, %s, %s, %s)",
-            [_hash(secret), kind, visitor.person, db.clock() + LIFETIMES[kind]],
-        )
+        return add(tx, db.clock(), kind, visitor)
+
+
+def add(tx: Tx, now: datetime, kind: Kind, visitor: Visitor, label: str = "", lasts: timedelta | None = None) -> str:
+    """It never has more than the visitor's right, nor more than their role gives when it is used."""
+    secret = secrets.token_urlsafe(32)
+    tx.run("DELETE FROM credentials WHERE expires_at < %s", [now])
+    tx.run(
+        """INSERT INTO credentials (secret_hash, kind, person, email, scope, label, expires_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s)""",
+        [_hash(secret), kind, visitor.person, visitor.email, visitor.right, label, now + (lasts or LIFETIMES[kind])],
+    )
     return secret
 
 
 def holder(db: Database, kind: Kind, secret: str, spend: bool = False) -> Visitor | None:
-    """Who a secret belongs to. Once spent, it belongs to nobody."""
+    """Who a secret belongs to, with the role that they have now. Once spent, it belongs to nobody."""
+    now, key = db.clock(), _hash(secret)
     valid = "credentials WHERE secret_hash = %s AND kind = %s AND expires_at > %s"
-    sql = f"DELETE FROM {valid} RETURNING store_id, person" if spend else f"SELECT store_id, person FROM {valid}"
     with db.connection() as conn:
-        row = conn.execute(sql, [_hash(secret), kind, db.clock()]).fetchone()
-    return Visitor(*row) if row else None
+        row = conn.execute(
+            f"""WITH c AS ({f"DELETE FROM {valid} RETURNING *" if spend else f"SELECT * FROM {valid}"})
+                SELECT c.store_id, c.person, c.scope, c.email, m.spending_limit, m.role, c.used_at
+                FROM c JOIN stores s ON s.id = c.store_id
+                LEFT JOIN members m ON (m.store_id, m.email) = (coalesce(s.copy_of, s.id), c.email)
+                WHERE c.email IS NULL OR m.joined <> (c.kind = 'invitation')""",
+            [key, kind, now],
+        ).fetchone()
+        if row is None:
+            return None
+        *identity, role, used_at = row
+        if kind == "token" and (used_at is None or used_at + _USE_NOTED_EVERY < now):
+            conn.execute("UPDATE credentials SET used_at = %s WHERE secret_hash = %s", [now, key])
+    return Visitor(*identity).at_most(RIGHT_OF[role] if role else "own")
+
+
+def tokens(tx: Tx, now: datetime) -> list[Token]:
+    return tx.all(
+        Token,
+        """SELECT id, label, person, email, scope, used_at, expires_at FROM credentials
+           WHERE kind = 'token' AND expires_at > %s ORDER BY id""",
+        [now],
+    )
+
+
+def revoke_token(tx: Tx, token_id: int) -> None:
+    tx.run("DELETE FROM credentials WHERE kind = 'token' AND id = %s", [token_id])
 
 
 def revoke_all(db: Database, store_id: int) -> int:

@@ -46,10 +46,10 @@ class Sender:
     def send(self, queued: int) -> str | None:
         """Returns why some mail is still queued, if that is the server's doing."""
         with ExitStack() as stack:
-            idle = [stack.enter_context(Connection(self._url))]
+            idle = [stack.enter_context(Connection(self._url, self._tx.config))]
             try:
                 while len(idle) < min(self._tx.store.settings.mail_connections, queued // 10):
-                    idle.append(stack.enter_context(Connection(self._url)))
+                    idle.append(stack.enter_context(Connection(self._url, self._tx.config)))
             except OSError:
                 pass  # Many providers allow fewer connections, and those that we have will do.
             with ThreadPoolExecutor(len(idle)) as threads:

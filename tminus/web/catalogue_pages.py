@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from tminus.actions import terms as actions
 from tminus.db import terms
 from tminus.db.terms import Lacking, Search
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.forms import Fields, Skip, after
 from tminus.web.render import PAGE, done, page
 
@@ -25,6 +25,7 @@ def products(visit: Visit, q: str = "", supplier: str = "", lacking: Lacking = "
 
 
 @router.post("/products/all")
+@needs("decide")
 def edit_found_products(
     visit: Visit, fields: Fields, q: str = "", supplier: str = "", lacking: Lacking = ""
 ) -> Response:
@@ -38,11 +39,13 @@ def suppliers(visit: Visit, q: str = "", skip: Skip = 0) -> Response:
 
 
 @router.post("/suppliers/all")
+@needs("decide")
 def edit_found_suppliers(visit: Visit, fields: Fields, q: str = "") -> Response:
     return after(visit, actions.edit_suppliers(visit.app, visit.who, q, _given(fields)), None)
 
 
 @router.post("/rows/{table}")
+@needs("decide")
 def edit_rows(visit: Visit, table: Literal["products", "suppliers"], fields: Fields) -> Response:
     """Each cell comes as `id.column`, beside `was.id.column`, so that only what was typed over is written."""
     rows: dict[int, dict[str, str]] = {}

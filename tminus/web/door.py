@@ -6,7 +6,7 @@ from fastapi.responses import RedirectResponse, Response
 from tminus.db import audiences, credentials, services
 from tminus.db.credentials import Visitor
 from tminus.domain.refusal import NotFound
-from tminus.web.access import COPY_COOKIE, SESSION_COOKIE, Visit, app_of
+from tminus.web.access import COPY_COOKIE, SESSION_COOKIE, Visit, app_of, needs, public
 from tminus.web.render import bare_page, done
 
 router = APIRouter()
@@ -26,6 +26,7 @@ def start_session(request: Request, visitor: Visitor, response: Response, cookie
 
 
 @router.get("/sign-in/{secret}")
+@public
 def sign_in(request: Request, secret: str) -> Response:
     db, response = app_of(request).db, RedirectResponse("/", 303)
     if visitor := credentials.holder(db, "link", secret, spend=True):
@@ -45,16 +46,19 @@ def _end_sessions(visit: Visit, *cookies: str) -> Response:
 
 
 @router.post("/sign-out")
+@needs("read")
 def sign_out(visit: Visit) -> Response:
     return _end_sessions(visit, COPY_COOKIE, SESSION_COOKIE)
 
 
 @router.post("/leave-copy")
+@needs("read")
 def leave_copy(visit: Visit) -> Response:
     return _end_sessions(visit, COPY_COOKIE)
 
 
 @router.get("/unsubscribe/{store_id}/{customer_id}/{token}")
+@public
 def ask_to_unsubscribe() -> Response:
     """Changes nothing, since mail scanners follow links."""
     return bare_page(
@@ -67,6 +71,7 @@ def ask_to_unsubscribe() -> Response:
 
 
 @router.post("/unsubscribe/{store_id}/{customer_id}/{token}")
+@public
 def unsubscribe(request: Request, store_id: int, customer_id: int, token: str) -> Response:
     with app_of(request).db.write(store_id) as tx:
         if not audiences.unsubscribe(tx, customer_id, token):

@@ -7,9 +7,10 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 from tminus.domain.refusal import Conflict, NotFound, Refusal
+from tminus.domain.rights import Forbidden
 from tminus.web.render import bare_page, wants_json
 
-_TITLES = {401: "Sign in", 404: "Not found"}
+_TITLES = {401: "Sign in", 403: "Not allowed", 404: "Not found"}
 
 
 def explain(request: Request, error: Exception) -> Response:
@@ -28,6 +29,8 @@ def explain(request: Request, error: Exception) -> Response:
 
 def _cause(error: Exception) -> tuple[int, str]:
     match error:
+        case Forbidden():
+            return 403, str(error)
         case Refusal():
             return 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 422, str(error)
         case HTTPException():

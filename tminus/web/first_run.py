@@ -10,7 +10,7 @@ from tminus.actions.stores import create_store
 from tminus.db import stores
 from tminus.db.credentials import Visitor
 from tminus.domain.words import one_line
-from tminus.web.access import app_of
+from tminus.web.access import app_of, public
 from tminus.web.door import start_session
 from tminus.web.forms import Text
 from tminus.web.render import bare_page, done
@@ -25,12 +25,14 @@ def _admit(request: Request, secret: str) -> None:
 
 
 @router.get("/start/{secret}")
+@public
 def form(request: Request, secret: str) -> Response:
     _admit(request, secret)
     return bare_page("first_run", zones=sorted(zone for zone in available_timezones() if "/" in zone))
 
 
 @router.post("/start/{secret}")
+@public
 def create(
     request: Request, secret: str, name: Text = "", currency: Text = "", timezone: Text = "", person: Text = ""
 ) -> Response:

@@ -14,7 +14,7 @@ from tminus.connectors.files.layouts import OWN
 from tminus.connectors.files.sources import LARGEST_FILE
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
-from tminus.web.access import SignedIn, Visit
+from tminus.web.access import SignedIn, Visit, needs
 from tminus.web.api.imports import LARGEST_UPLOAD, Upload, Uploaded
 from tminus.web.render import page
 
@@ -53,6 +53,7 @@ def _page(visit: SignedIn, **values: object) -> Response:
 
 
 @router.get("/import")
+@needs("own")
 def start(visit: Visit) -> Response:
     return _page(visit)
 

@@ -14,7 +14,7 @@ from tminus.tools.campaign import SendCampaign
 from tminus.tools.columns import columns_of
 from tminus.tools.status import get_status
 from tminus.tools.views import get_proposal
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.chart import draw
 from tminus.web.forms import Fields, Skip, Text, after
 from tminus.web.render import PAGE, done, letter_page, page
@@ -62,11 +62,13 @@ def mail_preview(visit: Visit, proposal_id: str) -> Response:
 
 
 @router.post("/proposals/{proposal_id}/approve")
+@needs("decide")
 def approve(visit: Visit, proposal_id: str) -> Response:
     return after(visit, decisions.decide(visit.app, visit.who, proposal_id, "approve"))
 
 
 @router.post("/proposals/{proposal_id}/reject")
+@needs("decide")
 def reject(
     visit: Visit,
     proposal_id: str,
@@ -81,6 +83,7 @@ def reject(
 
 
 @router.post("/proposals/{proposal_id}/edit")
+@needs("decide")
 def edit(visit: Visit, proposal_id: str, fields: Fields) -> Response:
     if sku := fields.pop("add-sku", "").strip():
         fields[sku] = fields.get("add-units", "")
@@ -91,15 +94,18 @@ def edit(visit: Visit, proposal_id: str, fields: Fields) -> Response:
 
 
 @router.post("/proposals/{proposal_id}/redraft")
+@needs("propose")
 def redraft(visit: Visit, proposal_id: str) -> Response:
     return after(visit, decisions.draft_again(visit.app, visit.who, proposal_id))
 
 
 @router.post("/proposals/{proposal_id}/undo")
+@needs("propose")
 def undo(visit: Visit, proposal_id: str) -> Response:
     return after(visit, decisions.undo(visit.app, visit.who, proposal_id))
 
 
 @router.post("/proposals/{proposal_id}/test")
+@needs("decide")
 def test_mail(visit: Visit, proposal_id: str) -> Response:
     return done(visit.request, None, send_test(visit.app, visit.who, proposal_id))

@@ -11,7 +11,7 @@ from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY
 from tminus.tools.evidence import get_backtest, get_forecast
 from tminus.tools.views import get_order
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.forms import Fields, Skip, Text, after
 from tminus.web.render import PAGE, page
 
@@ -25,11 +25,13 @@ def order_list(visit: Visit, skip: Skip = 0) -> Response:
 
 
 @router.post("/orders")
+@needs("propose")
 def new_order(visit: Visit, sku: Text = "", units: Text = "") -> Response:
     return after(visit, actions.draft_order(visit.app, visit.who, {sku.strip(): units}))
 
 
 @router.post("/counts")
+@needs("decide")
 def count(visit: Visit, sku: Text = "", units: Text = "") -> Response:
     return after(visit, actions.count_stock(visit.app, visit.who, {sku.strip(): units}), None)
 
@@ -41,6 +43,7 @@ def order(visit: Visit, number: str) -> Response:
 
 
 @router.post("/orders/{number}/receive")
+@needs("decide")
 def receive(visit: Visit, number: str, fields: Fields) -> Response:
     quantities = {name: value for name, value in fields.items() if name.startswith("#")}
     return after(
@@ -49,6 +52,7 @@ def receive(visit: Visit, number: str, fields: Fields) -> Response:
 
 
 @router.post("/orders/{number}/{action}")
+@needs("decide")
 def change(visit: Visit, number: str, action: Literal["expect", "close", "cancel"], on: Text = "") -> Response:
     return after(visit, actions.change_order(visit.app, visit.who, number, action, on), None)
 

@@ -10,7 +10,7 @@ from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 from tminus.actions import documents, sales, stores, uploads
 from tminus.db import audit, mail
 from tminus.domain.refusal import Refusal
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.forms import Fields, Text, after
 from tminus.web.render import PAGE, done, letter_page, page
 
@@ -61,16 +61,19 @@ def change_settings(visit: Visit, fields: Fields) -> Response:
 
 
 @router.post("/mail/{message_id}/stop")
+@needs("decide")
 def stop_sending(visit: Visit, message_id: int) -> Response:
     return after(visit, sales.stop_sending(visit.app, visit.who, message_id), None)
 
 
 @router.post("/upload")
+@needs("decide")
 def confirm_upload(visit: Visit, version: Text = "") -> Response:
     return done(visit.request, "/", uploads.confirm_upload(visit.app, visit.who, version))
 
 
 @router.post("/notices/{notice_id}/dismiss")
+@needs("decide")
 def dismiss(visit: Visit, notice_id: int) -> Response:
     with visit.app.db.write(visit.who.store_id) as tx:
         audit.dismiss(tx, notice_id)
@@ -78,6 +81,7 @@ def dismiss(visit: Visit, notice_id: int) -> Response:
 
 
 @router.post("/retry/{work_id}")
+@needs("decide")
 def retry(visit: Visit, work_id: str) -> Response:
     if failing := stores.retry(visit.app, visit.who, work_id):
         raise Refusal(f"It failed again: {failing.cause}")

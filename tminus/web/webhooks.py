@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from tminus.db import services
 from tminus.scheduler.platform.job import webhook_url
 from tminus.scheduler.platform.link import open_platform
-from tminus.web.access import app_of
+from tminus.web.access import app_of, public
 
 router = APIRouter()
 
@@ -19,6 +19,7 @@ async def _body(request: Request) -> bytes:
 
 
 @router.post("/webhooks/{store_id}")
+@public
 def hear(request: Request, store_id: int, body: Annotated[bytes, Depends(_body)]) -> Response:
     # WooCommerce tries a new webhook with this, unsigned, and takes any refusal for a failure.
     if body.startswith(b"webhook_id="):

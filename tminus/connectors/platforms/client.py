@@ -11,6 +11,8 @@ from typing import IO, Any, TypeVar
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
+from tminus.connectors import guarded_http
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import is_loopback, is_private
 from tminus.connectors.platforms.platform import PlatformError
 
@@ -64,9 +66,12 @@ logging.getLogger("httpx").addFilter(_hide_signed_links)
 
 
 class Client:
-    def __init__(self, title: str, address: httpx.URL, secrets: Iterable[str], headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, network: Network, title: str, address: httpx.URL, secrets: Iterable[str], headers: Mapping[str, str]
+    ) -> None:
         self._title, self._secrets, self._headers = title, set(secrets), dict(headers)
-        self._http = httpx.Client(
+        self._http = guarded_http.client(
+            network,
             base_url=address,
             # A slow WordPress host takes a minute or more over a batch of 100.
             timeout=httpx.Timeout(180, connect=10),

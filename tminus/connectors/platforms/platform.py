@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import ClassVar, Generic, Literal, Protocol, TypeVar
 
+from tminus.connectors.network import Network
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import Refusal
 
@@ -124,7 +125,7 @@ class Platform(Protocol):
     most_code_variants: ClassVar[int | None]
     """How many variants a discount code may name: 0 if there are no codes, and `None` if there is no limit."""
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], network: Network) -> None:
         """Refuses values that cannot be right, without contacting the platform."""
 
     def close(self) -> None: ...

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.known import PLATFORMS
 from tminus.connectors.platforms.platform import Platform
 from tminus.db import services
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 
 def open_platform(tx: Tx, service: Service) -> Platform:
-    return PLATFORMS[service.state["platform"]](services.values(tx, service))
+    return PLATFORMS[service.state["platform"]](services.values(tx, service), Network(tx.config.allow_private))
 
 
 @dataclass(frozen=True)

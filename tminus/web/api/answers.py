@@ -22,7 +22,7 @@ def new_router(tag: str) -> APIRouter:
         prefix="/api",
         tags=[tag],
         dependencies=[Security(HTTPBearer(auto_error=False))],
-        responses={status: {"model": Refused} for status in (401, 404, 409, 422)},
+        responses={status: {"model": Refused} for status in (401, 403, 404, 409, 422)},
         generate_unique_id_function=lambda route: route.name,
     )
 

@@ -9,7 +9,7 @@ from tminus.actions.decisions import Decided
 from tminus.db import audiences, terms
 from tminus.db.terms import Lacking, Search
 from tminus.tools.uploads import get_price_file, get_stock_file
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
 from tminus.web.forms import Skip
 from tminus.web.store_pages import as_download
@@ -46,6 +46,7 @@ def list_suppliers(visit: Visit, q: str = "") -> Response:
 
 
 @router.patch("/terms/{table}", response_model=Decided)
+@needs("decide")
 def edit_terms(visit: Visit, table: Literal["products", "suppliers"], given: dict[int, dict[str, str]]) -> Response:
     """By id, the columns to set. An empty value makes one unknown."""
     return answer(visit, term_actions.edit_rows(visit.app, visit.who, table, given))
@@ -60,6 +61,7 @@ def get_upload_file(visit: Visit, what: Literal["prices", "stock"]) -> Response:
 
 
 @router.post("/upload", response_model=str)
+@needs("decide")
 def confirm_upload(visit: Visit, given: Confirmation) -> Response:
     return answer(visit, uploads.confirm_upload(visit.app, visit.who, given.version))
 

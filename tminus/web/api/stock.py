@@ -9,7 +9,7 @@ from tminus.db import orders
 from tminus.domain.demand import Backtest
 from tminus.domain.store import read_day
 from tminus.tools import evidence, views
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
 from tminus.web.forms import Skip
 
@@ -51,6 +51,7 @@ def list_orders(visit: Visit, skip: Skip = 0, limit: Limit = 100) -> Response:
 
 
 @router.post("/orders", response_model=Decided)
+@needs("propose")
 def draft_order(visit: Visit, given: Quantities) -> Response:
     return answer(visit, order_actions.draft_order(visit.app, visit.who, given.units))
 
@@ -61,15 +62,18 @@ def get_order(visit: Visit, number: str) -> Response:
 
 
 @router.post("/orders/{number}/receive", response_model=Decided)
+@needs("decide")
 def receive_order(visit: Visit, number: str, given: Delivery) -> Response:
     return answer(visit, order_actions.receive(visit.app, visit.who, number, given.units, given.counted, given.again))
 
 
 @router.post("/orders/{number}/change", response_model=Decided)
+@needs("decide")
 def change_order(visit: Visit, number: str, given: OrderChange) -> Response:
     return answer(visit, order_actions.change_order(visit.app, visit.who, number, given.action, given.on))
 
 
 @router.post("/counts", response_model=Decided)
+@needs("decide")
 def count_stock(visit: Visit, given: Quantities) -> Response:
     return answer(visit, order_actions.count_stock(visit.app, visit.who, given.units))

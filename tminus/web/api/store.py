@@ -12,7 +12,7 @@ from tminus.domain.letter import Letter
 from tminus.domain.settings import StoreSettings
 from tminus.tools.status import StoreStatus, get_status
 from tminus.web import store_pages
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Limit, answer, new_router, read
 
 router = new_router("store")
@@ -24,6 +24,7 @@ def get_store_status(visit: Visit) -> Response:
 
 
 @router.post("/retry/{work_id}", response_model=Failing | None)
+@needs("decide")
 def retry_work(visit: Visit, work_id: str) -> Response:
     """Answers with the failure, if it is still there."""
     return answer(visit, stores.retry(visit.app, visit.who, work_id))
@@ -45,6 +46,7 @@ def get_message(visit: Visit, message_id: int) -> Response:
 
 
 @router.post("/mail/{message_id}/stop", response_model=Decided)
+@needs("decide")
 def stop_sending(visit: Visit, message_id: int) -> Response:
     return answer(visit, sales.stop_sending(visit.app, visit.who, message_id))
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import httpx
 
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import (
     filled_in,
     is_loopback,
@@ -67,11 +68,13 @@ class Shopify:
         Credential("location", "Location, if not the primary one", secret=False, required=False),
     )
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], network: Network) -> None:
         given = self._given = filled_in(self.credentials, values)
         if not (given["access_token"] or (given["client_id"] and given["client_secret"])):
             raise PlatformError("Give either the client ID and the client secret, or an Admin API access token.")
-        self._api = Api(Client(self.title, _address(given["shop"]), secrets_in(self.credentials, given), {}), given)
+        self._api = Api(
+            Client(network, self.title, _address(given["shop"]), secrets_in(self.credentials, given), {}), given
+        )
 
     def close(self) -> None:
         self._api.client.close()

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import ClassVar
 
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import filled_in, is_signed, location_named, secrets_in, shop_address
 from tminus.connectors.platforms.client import Client, Json
 from tminus.connectors.platforms.platform import (
@@ -42,11 +43,11 @@ class Square:
         Credential("signature_key", "Webhook signature key, if you set up webhooks yourself", required=False),
     )
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], network: Network) -> None:
         given = self._given = filled_in(self.credentials, values)
         headers = {"authorization": f"Bearer {given['access_token']}", "square-version": VERSION}
         address = shop_address(given["address"] or ADDRESS)
-        self._api = Api(Client(self.title, address, secrets_in(self.credentials, given), headers))
+        self._api = Api(Client(network, self.title, address, secrets_in(self.credentials, given), headers))
 
     def close(self) -> None:
         self._api.client.close()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import ClassVar
 
+from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import filled_in, is_signed, secrets_in, shop_address
 from tminus.connectors.platforms.client import Client
 from tminus.connectors.platforms.platform import (
@@ -41,7 +42,7 @@ class WooCommerce:
         Credential("webhook_secret", "Webhook secret, if you set up webhooks yourself", required=False),
     )
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], network: Network) -> None:
         given = filled_in(self.credentials, values)
         # Derived, not random, so that a crash between subscribing and saving loses nothing.
         derived = hmac.new(given["consumer_secret"].encode(), b"T-Minus webhooks", "sha256").hexdigest()
@@ -49,7 +50,7 @@ class WooCommerce:
         basic = base64.b64encode(f"{given['consumer_key']}:{given['consumer_secret']}".encode()).decode()
         secrets = [*secrets_in(self.credentials, given), basic, derived]
         self._api = Api(
-            Client(self.title, shop_address(given["address"]), secrets, {"authorization": f"Basic {basic}"})
+            Client(network, self.title, shop_address(given["address"]), secrets, {"authorization": f"Basic {basic}"})
         )
         self._catalogue = Catalogue(self._api)
 
