@@ -20,6 +20,8 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 for name in [name for name in os.environ if name.startswith(("TMINUS_", "OPENAI_"))]:
     del os.environ[name]
+# The servers that stand in for the outside are all on loopback.
+os.environ |= {"TMINUS_ALLOW_PRIVATE": "127.0.0.1", "TMINUS_ALLOWED_HOSTS": "testserver"}
 
 
 def pytest_addoption(parser):

@@ -4,13 +4,19 @@ from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import AnyHttpUrl, AnyUrl, Field, SecretStr, UrlConstraints, ValidationError
+from pydantic import AfterValidator, AnyHttpUrl, AnyUrl, Field, SecretStr, UrlConstraints, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from tminus.domain.addresses import read_allowances
 from tminus.domain.refusal import Refusal
 
 SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)]
 ArtifactsUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3"], host_required=True)]
+
+
+def _allowances(text: str) -> str:
+    read_allowances(text)
+    return text
 
 
 class Config(BaseSettings):
@@ -23,6 +29,8 @@ class Config(BaseSettings):
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     model: str | None = None
     public_url: AnyHttpUrl | None = None
+    allow_private: Annotated[str, AfterValidator(_allowances)] = ""
+    allowed_hosts: str = ""
 
     @property
     def folder(self) -> Path:

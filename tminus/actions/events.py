@@ -40,6 +40,7 @@ def cancel_event(app: App, who: Visitor, event_id: str) -> Event:
 
 
 def _set(app: App, who: Visitor, wanted: Callable[[Tx], Event]) -> Event:
+    who.must("decide")
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         event = wanted(tx)

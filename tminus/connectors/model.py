@@ -24,6 +24,11 @@ def chat_model(chosen: Mapping[str, str]) -> ChatOpenAI:
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
+    from tminus.connectors import guarded_http
+    from tminus.connectors.network import Network
+
+    # Only a store's own model has this, and only its address is not the operator's.
+    network = Network(chosen["allow_private"]) if "allow_private" in chosen else None
     return ChatOpenAI(
         model=chosen["model"],
         base_url=chosen["url"] or _OPENAI,
@@ -33,11 +38,15 @@ def chat_model(chosen: Mapping[str, str]) -> ChatOpenAI:
         max_retries=1,
         max_completion_tokens=LONGEST_ANSWER_TOKENS,
         stream_usage=True,
+        http_client=network and guarded_http.client(network),
+        http_async_client=network and guarded_http.async_client(network),
     )
 
 
 def failed(error: Exception) -> Refusal:
     """Only its kind: a provider's own message may repeat the key."""
+    if isinstance(cause := error.__cause__ or error, Refusal):
+        return cause
     return Refusal(f"it failed with {type(error).__name__} {getattr(error, 'status_code', '')}".strip())
 
 

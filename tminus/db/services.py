@@ -102,7 +102,7 @@ def has_mail(tx: Tx) -> bool:
 def model(tx: Tx) -> dict[str, str]:
     """The store's own, or else the operator's. The operator's key never goes to a store's address."""
     if own := find(tx, "model"):
-        return values(tx, own)
+        return values(tx, own) | {"allow_private": tx.config.allow_private}
     if tx.config.model is None:
         raise Refusal("no model is set up")
     return {

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from tminus.app import App
+from tminus.connectors.network import Network
 from tminus.db import services
 from tminus.db.database import Lock, Tx
 from tminus.db.services import Service
@@ -57,7 +58,7 @@ def _calendar(begin: Begin, service: Service) -> datetime:
 
     with begin() as tx:
         url = services.values(tx, service)["url"]
-    text = fetch(url)
+    text = fetch(Network(tx.config.allow_private), url)
     with begin() as tx:
         take_subscribed(tx, service, text)
     return tx.now + CALENDAR_EVERY

@@ -1,6 +1,7 @@
 """The calendar, an event's timeline, and the rehearsal clock."""
 
 import calendar
+from dataclasses import replace
 from datetime import date
 from typing import get_args
 
@@ -11,12 +12,11 @@ from tminus.actions import events as actions
 from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
 from tminus.db import events
-from tminus.db.credentials import Visitor
 from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY, Step, Timetable
 from tminus.tools.views import STEP_TITLES, get_chain
-from tminus.web.access import COPY_COOKIE, Visit
+from tminus.web.access import COPY_COOKIE, Visit, needs
 from tminus.web.door import start_session
 from tminus.web.forms import Text, after
 from tminus.web.render import PAGE, done, page
@@ -54,6 +54,7 @@ def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", e
 
 
 @router.post("/events")
+@needs("decide")
 def add(
     visit: Visit,
     name: Text = "",
@@ -75,46 +76,55 @@ def timeline(visit: Visit, event_id: str) -> Response:
 
 
 @router.post("/events/{event_id}/pick")
+@needs("decide")
 def pick(visit: Visit, event_id: str, discount: Text = "", tag: Text = "") -> Response:
     event = actions.pick_event(visit.app, visit.who, event_id, discount, tag)
     return done(visit.request, f"/events/{event.id}", f"Added {event.name}.")
 
 
 @router.post("/events/{event_id}/move")
+@needs("decide")
 def move(visit: Visit, event_id: str, start: Text = "", end: Text = "") -> Response:
     event = actions.move_event(visit.app, visit.who, event_id, start, end)
     return done(visit.request, f"/events/{event.id}", f"{event.name} is on {event.dates}.")
 
 
 @router.post("/events/{event_id}/cancel")
+@needs("decide")
 def cancel(visit: Visit, event_id: str) -> Response:
     event = actions.cancel_event(visit.app, visit.who, event_id)
     return done(visit.request, f"/events/{event.id}", f"Cancelled {event.name}.")
 
 
 @router.post("/events/{event_id}/end-sale")
+@needs("decide")
 def end_sale(visit: Visit, event_id: str) -> Response:
     return after(visit, sales.end_sale(visit.app, visit.who, event_id), None)
 
 
 @router.post("/events/{event_id}/code")
+@needs("decide")
 def set_code(visit: Visit, event_id: str, code: Text = "", percent: Text = "") -> Response:
     return after(visit, sales.set_code(visit.app, visit.who, event_id, code, percent), None)
 
 
 @router.post("/events/{event_id}/remind")
+@needs("propose")
 def remind(visit: Visit, event_id: str) -> Response:
     return after(visit, sales.draft_reminder(visit.app, visit.who, event_id))
 
 
 @router.post("/events/{event_id}/rehearse")
+@needs("decide")
 def rehearse(visit: Visit, event_id: str) -> Response:
     played = rehearsals.rehearse(visit.app, visit.who, event_id)
     response = done(visit.request, f"/events/{played.event_id}", "This is how it would go if you approved everything.")
-    return start_session(visit.request, Visitor(played.store_id, visit.name), response, COPY_COOKIE)
+    on_copy = replace(visit.who, store_id=played.store_id, person=visit.name)
+    return start_session(visit.request, on_copy, response, COPY_COOKIE)
 
 
 @router.post("/clock")
+@needs("decide")
 def advance(visit: Visit, to: Text = "") -> Response:
     stopped_for = advance_clock(visit.app, visit.who, to).stopped_for
     if stopped_for:

@@ -43,6 +43,7 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
         when=tx.store.show_time,
         time_left=lambda deadline: words.time_left(deadline - tx.now),
         person=visit.who.person,
+        may=visit.who.may,
         waiting=waiting,
         stopped=stop.is_stopped(tx),
         next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,

@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import psycopg
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -35,6 +35,7 @@ from tminus.web import (
     store_pages,
     webhooks,
 )
+from tminus.web.access import admit
 from tminus.web.api import calendar, customer_orders, decisions, imports, setup, stock, stopping, store
 from tminus.web.guard import Guard
 
@@ -44,6 +45,7 @@ def create_web(app: App) -> FastAPI:
         title="T-Minus",
         version=version("tminus"),
         description=api.__doc__ or "",
+        dependencies=[Depends(admit)],
         docs_url=None,
         redoc_url=None,
         max_body_size=4 * 2**20,

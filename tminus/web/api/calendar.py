@@ -8,7 +8,7 @@ from tminus.db import events
 from tminus.domain.calendar import Event
 from tminus.domain.occasions import Occasion, occasions
 from tminus.tools import views
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
 
 router = new_router("calendar")
@@ -49,6 +49,7 @@ def list_events(visit: Visit, limit: Limit = 1000) -> Response:
 
 
 @router.post("/events", response_model=Event)
+@needs("decide")
 def add_event(visit: Visit, given: NewEvent) -> Response:
     return answer(visit, event_actions.add_event(visit.app, visit.who, **given.model_dump()))
 
@@ -59,41 +60,49 @@ def get_chain(visit: Visit, event_id: str) -> Response:
 
 
 @router.post("/events/{event_id}/pick", response_model=Event)
+@needs("decide")
 def pick_event(visit: Visit, event_id: str, given: Offer) -> Response:
     return answer(visit, event_actions.pick_event(visit.app, visit.who, event_id, given.discount, given.tag))
 
 
 @router.post("/events/{event_id}/move", response_model=Event)
+@needs("decide")
 def move_event(visit: Visit, event_id: str, given: Move) -> Response:
     return answer(visit, event_actions.move_event(visit.app, visit.who, event_id, given.start, given.end))
 
 
 @router.post("/events/{event_id}/cancel", response_model=Event)
+@needs("decide")
 def cancel_event(visit: Visit, event_id: str) -> Response:
     return answer(visit, event_actions.cancel_event(visit.app, visit.who, event_id))
 
 
 @router.post("/clock/advance", response_model=Advanced)
+@needs("decide")
 def advance(visit: Visit, given: Advance) -> Response:
     return answer(visit, advance_clock(visit.app, visit.who, given.to, given.stop))
 
 
 @router.post("/events/{event_id}/end-sale", response_model=Decided)
+@needs("decide")
 def end_sale(visit: Visit, event_id: str) -> Response:
     return answer(visit, sales.end_sale(visit.app, visit.who, event_id))
 
 
 @router.post("/events/{event_id}/code", response_model=Decided)
+@needs("decide")
 def set_code(visit: Visit, event_id: str, given: NewCode) -> Response:
     return answer(visit, sales.set_code(visit.app, visit.who, event_id, given.code, given.percent))
 
 
 @router.post("/events/{event_id}/remind", response_model=Decided)
+@needs("propose")
 def draft_reminder(visit: Visit, event_id: str) -> Response:
     return answer(visit, sales.draft_reminder(visit.app, visit.who, event_id))
 
 
 @router.post("/events/{event_id}/rehearse", response_model=views.ChainView)
+@needs("decide")
 def rehearse_event(visit: Visit, event_id: str) -> Response:
     """Answers with the timeline of the copy."""
     played = rehearsals.rehearse(visit.app, visit.who, event_id)
