@@ -108,6 +108,7 @@ def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, p
     (tmp_path / "sales.csv").write_text(steady_sales({"MUG": 10}, today - timedelta(60), today - timedelta(1)))
     page.goto(home.serve()[1])
     fill(page, {"The store's name": "Mugs", "Your name": "Owner", "Currency": "usd", "Time zone": "UTC"})
+    fill(page, {"Your email": "me@mugs.example", "Choose a password": "three blue mugs"})
     press(page, "Create the store")
     missing = page.get_by_role("region", name="What is still missing")
     expect(missing).to_contain_text("no products")

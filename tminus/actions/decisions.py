@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import App
-from tminus.db import audit, proposals
+from tminus.db import audit, members, proposals
 from tminus.db.credentials import Visitor
-from tminus.db.database import Lock
+from tminus.db.database import Lock, Tx
 from tminus.domain import words
-from tminus.domain.proposal import Decision, Status, Verdict
+from tminus.domain.proposal import Decision, Proposal, Status, Verdict
 from tminus.domain.refusal import Refusal
 from tminus.domain.wishes import Wishes, wishes_in
 from tminus.graphs.redraft import redraft, refuse_unless_draftable, start_undoing
 from tminus.graphs.resume import resume
+from tminus.tools.approvers import hindrance, needs_two, still_to_approve
+from tminus.tools.gate import refuse_unless_open
+from tminus.tools.pinned import WRITE_TOOLS
 
 LONGEST_REASON = 2000
 
@@ -50,7 +53,8 @@ def decide(
         edits={words.plain(name): words.plain(value) for name, value in (edits or {}).items()},
     )
     with app.db.write(who.store_id) as tx:
-        resume(tx, proposals.get(tx, proposal_id).run_id, decision)
+        tx.lock(Lock.WRITES)
+        answer(tx, who, decision)
     catch_up(app, who.store_id)
     decided = outcome_of(app, who, proposal_id)
     if decided.status == "replaced" and decided.successor:
@@ -62,9 +66,34 @@ def decide(
     return decided
 
 
+def answer(tx: Tx, who: Visitor, decision: Decision) -> None:
+    """The caller holds the store's write lock, so of two approvals at once, one is the first and one the second."""
+    proposal = proposals.get(tx, decision.proposal_id)
+    if decision.verdict == "approve":
+        refuse_unless_open(tx, proposal)
+        if why_not := hindrance(tx, who, proposal):
+            raise why_not
+        if needs_two(tx, proposal):
+            first = next(iter(members.first_approvals(tx, proposal.id).values()), None)
+            if first is None:
+                _approve_first(tx, who, proposal)
+                return
+            decision = decision.model_copy(update={"by": f"{first} and {decision.by}"})
+    resume(tx, proposal.run_id, decision)
+
+
+def _approve_first(tx: Tx, who: Visitor, proposal: Proposal) -> None:
+    assert who.email, "only an account can be one of two"
+    members.add_first_approval(tx, proposal.id, who.email, who.person)
+    text = f"Gave the first of two approvals: {proposal.preview.title}."
+    audit.record(tx, "first_approval", text, WRITE_TOOLS[proposal.kind].about(proposal), who.person)
+
+
 def outcome_of(app: App, who: Visitor, proposal_id: str) -> Decided:
     with app.db.read(who.store_id) as tx:
         proposal, history = proposals.get(tx, proposal_id), audit.of_proposal(tx, proposal_id)
+        if proposal.status == "open":
+            return Decided(proposal_id, "open", f"Nothing is ordered yet. {still_to_approve(tx, proposal)}")
     told = [entry.text for entry in history if entry.action in ("applied", "outdated", "rejected", "skipped")]
     return Decided(proposal_id, proposal.status, " ".join(told), proposal.replaced_by)
 

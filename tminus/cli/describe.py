@@ -13,6 +13,7 @@ def describe(view: ProposalView, store: Store) -> list[str]:
     lines = [f"{view.title} ({view.event or 'everyday'}): {state}", view.summary]
     lines += [f"{store.currency.show(Decimal(view.worth))} {view.worth_label}"] if view.worth else []
     lines += [text for text in (view.waiting_costs, view.cannot_be_undone, view.terms.get("message")) if text]
+    lines += [view.still_to_approve] if view.still_to_approve else []
     if view.figures:
         lines += [
             "",

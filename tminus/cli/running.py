@@ -1,17 +1,16 @@
-"""Commands that run T-Minus, and that let people in."""
+"""Commands that run T-Minus."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from tminus.cli.session import Session, login_name, session
+from tminus.cli.session import login_name, session
 
 cli = typer.Typer()
 
 DEFAULT_PORT = 8714
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
-Person = Annotated[str | None, typer.Option("--name", help="Whose it is, for the audit log.")]
 
 
 @cli.command()
@@ -72,38 +71,3 @@ def worker(
     with working(app):
         print("The worker is running. Press Ctrl+C to stop it.", file=sys.stderr)
         app.stopping.wait()
-
-
-@cli.command()
-def link(context: typer.Context, port: Port = DEFAULT_PORT, name: Person = None) -> None:
-    """Print a new one-time sign-in link."""
-    own = session(context)
-    base = str(own.app.config.public_url or f"http://127.0.0.1:{port}").rstrip("/")
-    url = f"{base}/sign-in/{_issue(own, 'link', name)}"
-    own.show({"link": url}, url)
-
-
-@cli.command()
-def token(context: typer.Context, name: Person = None) -> None:
-    """Print a token for the JSON API. It can decide, so keep it like a password."""
-    own = session(context)
-    secret = _issue(own, "token", name)
-    own.show({"token": secret}, secret)
-
-
-@cli.command("sign-out")
-def sign_out(context: typer.Context) -> None:
-    """Revoke all of the store's links, sessions and tokens."""
-    from tminus.db import credentials
-
-    own = session(context)
-    revoked = credentials.revoke_all(own.app.db, own.store_id)
-    own.show({"revoked": revoked}, f"Revoked {revoked}.")
-
-
-def _issue(own: Session, kind: str, name: str | None) -> str:
-    from tminus.db import credentials
-    from tminus.domain.words import one_line
-
-    visitor = credentials.Visitor(own.store_id, one_line(name or "") or login_name())
-    return credentials.issue(own.app.db, "link" if kind == "link" else "token", visitor)

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Literal
 
 from tminus.db.database import Database, Tx
+from tminus.domain.refusal import NotFound
 from tminus.domain.rights import RIGHT_OF, Right, insist, lesser
 
 Kind = Literal["link", "session", "token", "invitation", "recovery"]
@@ -58,20 +59,21 @@ def _hash(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
-def issue(db: Database, kind: Kind, visitor: Visitor) -> str:
-    with db.write(visitor.store_id) as tx:
-        return add(tx, db.clock(), kind, visitor)
-
-
-def add(tx: Tx, now: datetime, kind: Kind, visitor: Visitor, label: str = "", lasts: timedelta | None = None) -> str:
+def issue(db: Database, kind: Kind, visitor: Visitor, label: str = "", lasts: timedelta | None = None) -> str:
     """It never has more than the visitor's right, nor more than their role gives when it is used."""
-    secret = secrets.token_urlsafe(32)
-    tx.run("DELETE FROM credentials WHERE expires_at < %s", [now])
-    tx.run(
-        """INSERT INTO credentials (secret_hash, kind, person, email, scope, label, expires_at)
-           VALUES (%s, %s, %s, %s, %s, %s, %s)""",
-        [_hash(secret), kind, visitor.person, visitor.email, visitor.right, label, now + (lasts or LIFETIMES[kind])],
-    )
+    secret, now = secrets.token_urlsafe(32), db.clock()
+    with db.connection() as conn:
+        conn.execute("DELETE FROM credentials WHERE store_id = %s AND expires_at < %s", [visitor.store_id, now])
+        made = conn.execute(
+            """INSERT INTO credentials (store_id, secret_hash, kind, person, email, member_id, scope, label, expires_at)
+               SELECT s.id, %(hash)s, %(kind)s, %(person)s, m.email, m.id, %(right)s, %(label)s, %(until)s FROM stores s
+               LEFT JOIN members m ON (m.store_id, m.email) = (coalesce(s.copy_of, s.id), %(email)s)
+               WHERE s.id = %(store_id)s AND m.email IS NOT DISTINCT FROM %(email)s""",
+            vars(visitor)
+            | {"hash": _hash(secret), "kind": kind, "label": label, "until": now + (lasts or LIFETIMES[kind])},
+        )
+        if not made.rowcount:
+            raise NotFound(f"{visitor.person} does not belong to that store.")
     return secret
 
 
@@ -82,9 +84,8 @@ def holder(db: Database, kind: Kind, secret: str, spend: bool = False) -> Visito
     with db.connection() as conn:
         row = conn.execute(
             f"""WITH c AS ({f"DELETE FROM {valid} RETURNING *" if spend else f"SELECT * FROM {valid}"})
-                SELECT c.store_id, c.person, c.scope, c.email, m.spending_limit, m.role, c.used_at
-                FROM c JOIN stores s ON s.id = c.store_id
-                LEFT JOIN members m ON (m.store_id, m.email) = (coalesce(s.copy_of, s.id), c.email)
+                SELECT c.store_id, coalesce(m.name, c.person), c.scope, c.email, m.spending_limit, m.role, c.used_at
+                FROM c LEFT JOIN members m ON m.id = c.member_id
                 WHERE c.email IS NULL OR m.joined <> (c.kind = 'invitation')""",
             [key, kind, now],
         ).fetchone()
@@ -94,6 +95,28 @@ def holder(db: Database, kind: Kind, secret: str, spend: bool = False) -> Visito
         if kind == "token" and (used_at is None or used_at + _USE_NOTED_EVERY < now):
             conn.execute("UPDATE credentials SET used_at = %s WHERE secret_hash = %s", [now, key])
     return Visitor(*identity).at_most(RIGHT_OF[role] if role else "own")
+
+
+def move_session(db: Database, secret: str, store_id: int) -> bool:
+    """To another store of the same person's. It ends when it would have."""
+    with db.connection() as conn:
+        return bool(
+            conn.execute(
+                """UPDATE credentials c SET store_id = m.store_id, member_id = m.id FROM members m
+                   WHERE secret_hash = %s AND kind = 'session' AND (m.store_id, m.email) = (%s, c.email) AND m.joined
+                     AND c.store_id IN (SELECT id FROM stores WHERE copy_of IS NULL)""",
+                [_hash(secret), store_id],
+            ).rowcount
+        )
+
+
+def invited(tx: Tx, now: datetime) -> list[str]:
+    """The addresses whose invitation still holds."""
+    return tx.column("SELECT email FROM credentials WHERE kind = 'invitation' AND expires_at > %s", [now])
+
+
+def void_invitation(tx: Tx, email: str) -> None:
+    tx.run("DELETE FROM credentials WHERE kind = 'invitation' AND email = %s", [email])
 
 
 def tokens(tx: Tx, now: datetime) -> list[Token]:

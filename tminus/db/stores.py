@@ -26,6 +26,12 @@ def names(db: Database, demo: bool | None = None, copies: bool = False) -> dict[
         return dict(conn.execute(sql, [demo, copies]))
 
 
+def public_urls(db: Database, containing: str) -> list[str]:
+    sql = "SELECT url FROM stores, lower(settings->>'public_url') url WHERE strpos(url, %s) > 0"
+    with db.connection() as conn:
+        return [url for (url,) in conn.execute(sql, [containing])]
+
+
 def choose(db: Database, name: str | None) -> int:
     """The named store, or the only one. The demo steps aside once there is a store of the merchant's own."""
     stores = names(db, copies=True) if name else names(db, demo=False) or names(db)

@@ -1,6 +1,7 @@
 """Encrypting credentials, with a key that is never in the database."""
 
 import hashlib
+import hmac
 import json
 import os
 import secrets
@@ -15,7 +16,7 @@ from tminus.config import Config
 from tminus.domain.refusal import Refusal
 
 
-def _cipher(config: Config) -> Fernet:
+def _key(config: Config) -> str:
     path = config.folder / "secret.key"
     if config.secret_key is None and not path.exists():
         # Linked into place whole, so that two processes cannot each make a key of their own.
@@ -24,8 +25,16 @@ def _cipher(config: Config) -> Fernet:
             new.flush()
             os.fsync(new.fileno())
             os.link(new.name, path)
-    key = config.secret_key.get_secret_value() if config.secret_key else path.read_text().strip()
-    return Fernet(urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
+    return config.secret_key.get_secret_value() if config.secret_key else path.read_text().strip()
+
+
+def _cipher(config: Config) -> Fernet:
+    return Fernet(urlsafe_b64encode(hashlib.sha256(_key(config).encode()).digest()))
+
+
+def derived(config: Config, purpose: str) -> str:
+    """A secret that every process with this key agrees on."""
+    return urlsafe_b64encode(hmac.digest(_key(config).encode(), purpose.encode(), "sha256")).decode().rstrip("=")
 
 
 def seal(config: Config, values: Mapping[str, str]) -> bytes:

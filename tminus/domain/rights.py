@@ -1,8 +1,11 @@
 """What a person or a token may do. Each right includes those before it."""
 
+import math
+from datetime import timedelta
 from typing import Literal, get_args
 
 from tminus.domain.refusal import Refusal
+from tminus.domain.words import count
 
 Right = Literal["read", "propose", "decide", "own"]
 Role = Literal["owner", "approver", "viewer"]
@@ -18,6 +21,16 @@ _TAKES: dict[Right, str] = {
 
 class Forbidden(Refusal):
     """Somebody else could do it."""
+
+
+class Unproven(Refusal):
+    """A password or a link did not show who this is."""
+
+
+class TooManyTries(Refusal):
+    def __init__(self, wait: timedelta) -> None:
+        self.seconds = max(1, math.ceil(wait.total_seconds()))
+        super().__init__(f"That was too many tries. Try again in {count(math.ceil(self.seconds / 60), 'minute')}.")
 
 
 def lesser(one: Right, other: Right) -> Right:

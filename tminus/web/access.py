@@ -79,7 +79,11 @@ def admit(request: Request) -> SignedIn | None:
     by_token = authorization.lower().startswith("bearer")
     visitor = bearer(app, authorization) if by_token else session_holder(request, COPY_COOKIE, SESSION_COOKIE)
     if visitor is None:
-        raise HTTPException(401, "Sign in first, or send a token for the API: `tminus token` prints one.")
+        if by_token or request.url.path.startswith("/api/"):
+            raise HTTPException(
+                401, "Send a token that works: `tminus token` prints one.", {"www-authenticate": "Bearer"}
+            )
+        raise HTTPException(401, "You are signed out. Reload the page to sign in.")
     if not by_token and request.method not in _READING:
         refuse_cross_site(request)
         if request.headers.get("tminus-store", str(visitor.store_id)) != str(visitor.store_id):

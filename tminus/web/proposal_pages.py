@@ -6,10 +6,11 @@ from fastapi.responses import Response
 from tminus.actions import decisions
 from tminus.actions.sales import send_test
 from tminus.connectors import letters
-from tminus.db import catalogue, events, proposals
+from tminus.db import catalogue, events, members, proposals
 from tminus.domain.proposal import DROP
 from tminus.domain.refusal import NotFound
 from tminus.domain.wishes import typed_wishes
+from tminus.tools.approvers import hindrance
 from tminus.tools.campaign import SendCampaign
 from tminus.tools.columns import columns_of
 from tminus.tools.status import get_status
@@ -27,7 +28,8 @@ def inbox(visit: Visit, skip: Skip = 0) -> Response:
     with visit.read() as tx:
         found = proposals.inbox(tx, skip, PAGE + 1)
         coming = [] if found else events.coming(tx, 3)
-        return page(visit, tx, "inbox", proposals=found, skip=skip, status=get_status(tx), coming=coming)
+        once = members.approved_once(tx, [each.id for each in found]) if tx.store.settings.second_approval_above else []
+        return page(visit, tx, "inbox", proposals=found, skip=skip, status=get_status(tx), coming=coming, once=once)
 
 
 @router.get("/proposals/{proposal_id}")
@@ -39,6 +41,7 @@ def proposal(
         is_open = view.status == "open" and view.decide_by > tx.now
         tags = catalogue.tags(tx) if is_open and view.kind == SendCampaign.kind else []
         shown = {"columns": columns_of(view.kind), "drawings": list(map(draw, view.charts)), "tags": tags}
+        may_decide = visit.who.may("decide")
         paging = {"skip": skip, "out": out, "q": q.strip()}
         return page(
             visit,
@@ -46,7 +49,8 @@ def proposal(
             "proposal",
             p=view,
             is_open=is_open,
-            editing=edit and is_open and view.can_edit,
+            editing=edit and is_open and view.can_edit and may_decide,
+            why_not=hindrance(tx, visit.who, proposals.get(tx, proposal_id)) if is_open and may_decide else None,
             **shown,
             **paging,
         )

@@ -20,7 +20,10 @@ document.addEventListener("submit", async (event) => {
   let refusal;
   try {
     const body = new URLSearchParams(new FormData(form));
-    const response = await fetch(form.action, { method: "POST", body, headers: { accept: "application/json" } });
+    // Another tab may have gone to another store since this page was drawn.
+    const store = document.getElementById("top")?.dataset.store;
+    const headers = { accept: "application/json", ...(store && { "tminus-store": store }) };
+    const response = await fetch(form.action, { method: "POST", body, headers });
     const answer = await response.json();
     if (response.ok) {
       unsaved = false;

@@ -23,11 +23,15 @@ ALTER TABLE credentials
     ADD CHECK (kind IN ('link', 'session', 'token', 'invitation', 'recovery')),
     ADD id bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
     ADD email text,
+    -- It ends with this membership. For a session on a rehearsal's copy, that is one of the store itself.
+    ADD member_id bigint REFERENCES members (id) ON DELETE CASCADE,
+    ADD CHECK ((email IS NULL) = (member_id IS NULL)),
     ADD scope text NOT NULL DEFAULT 'own' CHECK (scope IN ('read', 'propose', 'decide', 'own')),
     ADD label text NOT NULL DEFAULT '',
     ADD used_at timestamptz;
 CREATE INDEX ON credentials (store_id, kind);
 CREATE INDEX ON credentials (email);
+CREATE INDEX ON credentials (member_id);
 
 -- The first of two approvals. An edit makes a new proposal, which has none.
 CREATE TABLE first_approvals (
