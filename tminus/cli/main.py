@@ -7,13 +7,25 @@ from typing import Annotated
 
 import typer
 
-from tminus.cli import calendar, connections, customer_orders, data, decisions, imports, running, stock, stopping
+from tminus.cli import (
+    calendar,
+    connections,
+    customer_orders,
+    data,
+    decisions,
+    imports,
+    people,
+    running,
+    stock,
+    stopping,
+)
 from tminus.cli.session import Session
 from tminus.domain.refusal import Refusal
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli, stock.cli, connections.cli):
     cli.add_typer(commands)
+cli.add_typer(people.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(customer_orders.cli)
 

@@ -52,6 +52,9 @@ class StoreSettings(BaseModel):
     deepest_discount: Percent = Field(Decimal(50), description="Most that any price may be cut, in %")
     largest_order: Amount | None = Field(None, description="Most that one purchase order may cost")
     cash_cap: Amount | None = Field(None, description="Most that orders approved within 30 days may cost")
+    second_approval_above: Amount | None = Field(
+        None, description="An order that costs more than this needs the approval of two people"
+    )
     tax_included: Percent | None = Field(
         None, description="Tax included in your prices, in %. Unset: 0 in the US and Canada, 20 elsewhere"
     )

@@ -12,6 +12,7 @@ from tminus.domain.calendar import Event
 from tminus.domain.campaign import Code
 from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Status, Suggestion
 from tminus.domain.timetable import Step, Timetable
+from tminus.tools.approvers import still_to_approve
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.read import read_tool
 from tminus.tools.write import WriteTool
@@ -47,6 +48,8 @@ class ProposalView:
     reason: str | None
     replaces: str | None
     replaced_by: str | None
+    still_to_approve: str
+    """Who must, if that is not just anybody who may decide."""
     can_draft_again: bool
     can_edit: bool
     can_undo: bool
@@ -79,6 +82,7 @@ def get_proposal(
         suggestions=found.evidence.suggestions,
         charts=found.evidence.charts,
         artifacts=artifacts.of_proposal(tx, found.id) if approved else [],
+        still_to_approve=still_to_approve(tx, found),
         can_edit=type(tool).edit is not WriteTool.edit,
         can_undo=approved and not undone_by and type(tool).inverse is not WriteTool.inverse,
         undone_by=undone_by,

@@ -17,9 +17,9 @@ from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY, Step, Timetable
 from tminus.tools.views import STEP_TITLES, get_chain
 from tminus.web.access import COPY_COOKIE, Visit, needs
-from tminus.web.door import start_session
 from tminus.web.forms import Text, after
 from tminus.web.render import PAGE, done, page
+from tminus.web.sessions import start_session
 
 router = APIRouter()
 
@@ -120,7 +120,7 @@ def rehearse(visit: Visit, event_id: str) -> Response:
     played = rehearsals.rehearse(visit.app, visit.who, event_id)
     response = done(visit.request, f"/events/{played.event_id}", "This is how it would go if you approved everything.")
     on_copy = replace(visit.who, store_id=played.store_id, person=visit.name)
-    return start_session(visit.request, on_copy, response, COPY_COOKIE)
+    return response if visit.by_token else start_session(visit.request, on_copy, response, COPY_COOKIE)
 
 
 @router.post("/clock")

@@ -42,7 +42,7 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
         money=lambda amount: tx.store.currency.show(Decimal(amount)),
         when=tx.store.show_time,
         time_left=lambda deadline: words.time_left(deadline - tx.now),
-        person=visit.who.person,
+        person=visit.name,
         may=visit.who.may,
         waiting=waiting,
         stopped=stop.is_stopped(tx),

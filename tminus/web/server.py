@@ -1,6 +1,5 @@
 """Putting the web app together, and serving it beside a worker."""
 
-import secrets
 import socket
 import sys
 import webbrowser
@@ -28,6 +27,8 @@ from tminus.web import (
     errors,
     first_run,
     import_pages,
+    password_pages,
+    people_pages,
     proposal_pages,
     setup_pages,
     stock_pages,
@@ -50,7 +51,7 @@ def create_web(app: App) -> FastAPI:
         redoc_url=None,
         max_body_size=4 * 2**20,
     )
-    web.state.app, web.state.first_run_secret = app, secrets.token_urlsafe(32)
+    web.state.app = app
     for routes in (decisions, customer_orders, calendar, stock, store, imports, setup, stopping):
         web.include_router(routes.router)
     for pages in (
@@ -64,6 +65,8 @@ def create_web(app: App) -> FastAPI:
         setup_pages,
         stop_pages,
         door,
+        password_pages,
+        people_pages,
         first_run,
         webhooks,
     ):
@@ -106,7 +109,7 @@ def serve(app: App, listening: socket.socket, store_ids: Sequence[int], person: 
         if browser:
             webbrowser.open(url)
     if not (browser or stores.names(app.db, demo=False)):
-        print(f"Set up your store: {here}/start/{web.state.first_run_secret}", flush=True)
+        print(f"Set up your store: {here}/start/{first_run.first_run_secret(app)}", flush=True)
     print("A link works once; `tminus link` prints another. Press Ctrl+C to stop.", file=sys.stderr)
     with working(app):
         uvicorn.Server(config).run([listening])
