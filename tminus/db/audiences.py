@@ -20,28 +20,31 @@ _SUBSCRIBERS = f"""
         LEFT JOIN bought by_email ON by_email.customer = c.email WHERE consent = 'given' AND suppressed IS NULL
           AND email NOT IN ({HAD_IT}))"""
 _MEMBERS = {"all": "true", "recent": "last_day >= %(since)s", "lapsed": "last_day < %(since)s"}
+_COUNTS = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in _MEMBERS.values())
+
+
+def _terms(tx: Tx, tag: str | None, event_id: str = "", purpose: str = "") -> dict[str, object]:
+    since = tx.today - timedelta(RECENT_DAYS)
+    return {"today": tx.today, "since": since, "tag": tag, "event": event_id, "purpose": purpose}
+
+
+def sizes(tx: Tx) -> dict[str, int]:
+    return dict(zip(_MEMBERS, tx.rows(f"{_SUBSCRIBERS} SELECT {_COUNTS} FROM subscribers", _terms(tx, None))[0], strict=True))
 
 
 def freeze(tx: Tx, name: str, event_id: str, purpose: str) -> tuple[Audience, dict[str, int]]:
     """Keeps today's members, so that an approval is of these people and no others. Also counts the other audiences."""
     tag = name.removeprefix(TAG) if name.startswith(TAG) else None
-    counts = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in _MEMBERS.values())
-    audience_id, size, *sizes = tx.rows(
+    audience_id, size, *others = tx.rows(
         f"""{_SUBSCRIBERS}, frozen AS (
                 INSERT INTO audiences (customer_ids)
                 SELECT coalesce(array_agg(id), '{{}}') FROM subscribers
                 WHERE {_MEMBERS.get(name, "last_day IS NOT NULL")}
                 RETURNING id, cardinality(customer_ids) AS size)
-            SELECT (SELECT id FROM frozen), (SELECT size FROM frozen), {counts} FROM subscribers""",
-        {
-            "today": tx.today,
-            "since": tx.today - timedelta(RECENT_DAYS),
-            "tag": tag,
-            "event": event_id,
-            "purpose": purpose,
-        },
+            SELECT (SELECT id FROM frozen), (SELECT size FROM frozen), {_COUNTS} FROM subscribers""",
+        _terms(tx, tag, event_id, purpose),
     )[0]
-    return Audience(id=audience_id, name=name, size=size), {} if tag else dict(zip(_MEMBERS, sizes, strict=True))
+    return Audience(id=audience_id, name=name, size=size), {} if tag else dict(zip(_MEMBERS, others, strict=True))
 
 
 def has_subscribers(tx: Tx) -> bool:

@@ -1,6 +1,7 @@
 from collections.abc import Collection
 
 from tminus.db.database import Tx
+from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Part, Product, Supplier, name_key
 from tminus.domain.refusal import NotFound, Refusal, did_you_mean
@@ -91,6 +92,15 @@ def suppliers_for(tx: Tx, event: Event) -> list[Supplier]:
 
 def supplier(tx: Tx, supplier_id: int) -> Supplier:
     return tx.all(Supplier, f"{_SUPPLIERS} WHERE id = %s", [supplier_id])[0]
+
+
+def supplier_named(tx: Tx, name: str) -> Supplier:
+    found = tx.first(Supplier, f"{_SUPPLIERS} WHERE name_key = %s", [name_key(name)])
+    if found is None:
+        known = tx.column("SELECT name FROM suppliers ORDER BY 1")
+        hint = did_you_mean(name, known) or f" There is: {words.some(known, 15) or 'none'}."
+        raise NotFound(f'No supplier is called "{name}".{hint}')
+    return found
 
 
 def is_empty(tx: Tx) -> bool:
