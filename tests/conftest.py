@@ -4,8 +4,10 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from chatting import Chat
 from hypothesis import settings
 from mailbox_server import Mailbox
+from model_server import ScriptedModel
 from processes import Home
 from psycopg.conninfo import make_conninfo
 from shop import Clock, Shop
@@ -93,3 +95,9 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the public data sets in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def chat(shop):
+    with ScriptedModel() as model:
+        yield Chat(shop, model)

@@ -66,6 +66,13 @@ def put_question(app: App, who: Visitor, text: str, conversation_id: str | None 
         return Asked(conversation_id, conversations.add(tx, conversation_id, "question", text, {"by": who.person}))
 
 
+def start_answering(app: App, store_id: int, conversation_id: str) -> None:
+    """Sooner than a worker's next look. If it cannot, a worker does."""
+    from tminus.assistant.turn import take_turn
+
+    take_turn(app, store_id, conversation_id)
+
+
 def await_reply(app: App, store_id: int, asked: Asked) -> Reply:
     """Takes the turn, or waits for the process that has."""
     from tminus.assistant.turn import take_turn

@@ -11,6 +11,7 @@ def catch_up(app: App, store_id: int) -> None:
         if all(at > tx.now for at in due.times(tx).values()):
             return
     # Imported late: LangGraph takes longer to load than most commands take to run.
+    from tminus.scheduler.conversations import continue_conversations
     from tminus.scheduler.due_work import deliver, run_due
     from tminus.scheduler.outside import work_with_services
 
@@ -19,3 +20,4 @@ def catch_up(app: App, store_id: int) -> None:
         while work_with_services(app, store_id):
             run_due(app, store_id, wait=True)
         deliver(app, store_id)
+        continue_conversations(app, store_id)

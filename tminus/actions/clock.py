@@ -49,7 +49,9 @@ def advance_clock(app: App, who: Visitor, to: str, stop: bool = True) -> Advance
                     return Advanced(tx.now)
                 tx.lock(Lock.WRITES)
                 # What is a worker's job need not hold the clock up.
-                times = [at for table, at in due.times(tx).items() if table not in ("artifacts", "services")]
+                times = [
+                    at for table, at in due.times(tx).items() if table not in ("artifacts", "services", "conversations")
+                ]
                 then = max(tx.now, min([target, *times]))
                 # A month's total did not sell on its first day. Planners spread it, from the count as it stands.
                 if tx.store.day_of(then) > tx.today and history.is_daily(tx):

@@ -9,14 +9,14 @@ from tminus.app import App
 from tminus.connectors import letters
 from tminus.db import audit, campaigns, events, mail, proposals
 from tminus.db.credentials import Visitor
-from tminus.db.database import Lock
+from tminus.db.database import Lock, Tx
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.graphs.deadlines import fresh_deadline
 from tminus.graphs.resume import start_write
 from tminus.tools.campaign import SendCampaign, draft_campaign
 from tminus.tools.discount_code import SetDiscountCode, read_code
 from tminus.tools.end_sale import EndSale, all_of_it
-from tminus.tools.stop_campaign import StopCampaign, stop_of
+from tminus.tools.stop_campaign import Stop, StopCampaign
 from tminus.tools.tell import owner_address
 
 
@@ -61,4 +61,9 @@ def send_test(app: App, who: Visitor, proposal_id: str) -> str:
 
 
 def stop_sending(app: App, who: Visitor, message_id: int) -> Decided:
-    return submit(app, who, StopCampaign(), lambda tx: stop_of(tx, message_id))
+    def fill_in(tx: Tx) -> tuple[Stop, str]:
+        if campaign := campaigns.of_message(tx, mail.get(tx, message_id).id):
+            return Stop(campaign_id=campaign.id), campaign.event_id
+        raise Conflict("That message is not a campaign that is going out.")
+
+    return submit(app, who, StopCampaign(), fill_in)

@@ -24,7 +24,7 @@ _INSTRUCTIONS = (
 
 
 def _offered(who: Visitor) -> dict[str, AgentTool]:
-    return {name: tool for name, tool in OWN_TOOLS.items() if who.may(tool.needs)}
+    return {name: tool for name, tool in OWN_TOOLS.items() if who.may("propose") or not tool.proposes}
 
 
 def build(caller: Callable[[Server[Any, Any]], tuple[App, Visitor]]) -> Server[Any, Any]:

@@ -10,9 +10,9 @@ import snowballstemmer
 
 from tminus.assistant.tool import AgentTool
 
-_FILLER = set(
-    "a an and any are as at be by can could do for from i if in is it its me my of on or our please s so that the their "
-    "them there these this those to us use we what which with would you your".split()
+_FILLER = re.compile(
+    "a|an|and|any|are|as|at|be|by|can|could|do|for|from|i|if|in|is|it|its|me|my|of|on|or|our|please|s|so|that|the|their"
+    "|them|there|these|this|those|to|us|use|we|what|which|with|would|you|your"
 )
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.5
 _NAME_WEIGHT = 3
@@ -27,7 +27,7 @@ def _stem(word: str) -> str:
 
 def _terms(text: str) -> list[str]:
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    return [_stem(word) for word in re.findall(r"[^\W\d_]+", apart) if word not in _FILLER]
+    return [_stem(word) for word in re.findall(r"[^\W\d_]+", apart) if not _FILLER.fullmatch(word)]
 
 
 @lru_cache(5000)

@@ -83,8 +83,8 @@ class Steps(AgentMiddleware):
             (answer,) = handler(request).result
         except Exception as failure:
             raise Refusal(
-                f"The model was asked, but {str(model.failed(failure)).rstrip('.')}. Ask again, or check the model under "
-                "Set-up. Your plans and proposals are not affected."
+                f"The model was asked, but {str(model.failed(failure)).rstrip('.')}. Ask again, or check the "
+                "model under Set-up. Your plans and proposals are not affected."
             ) from None
         assert isinstance(answer, AIMessage)
         answer = _tidy(answer, request.state["messages"], fixed + sum(map(memory.size, messages)))
@@ -104,7 +104,9 @@ class Steps(AgentMiddleware):
             result = error(f"Make {MOST_CALLS_AT_ONCE} calls at most in one go. Call this again if you still need it.")
         with self._db.write(self._call.store_id) as tx:
             conversations.set_details(tx, self._id, entry_id, {"arguments": arguments, "result": result})
-        return ToolMessage(as_text(result), tool_call_id=asked["id"], status="error" if "error" in result else "success")
+        return ToolMessage(
+            as_text(result), tool_call_id=asked["id"], status="error" if "error" in result else "success"
+        )
 
     def _refuse_past_caps(self) -> None:
         with self._db.read(self._call.store_id) as tx:
@@ -140,9 +142,15 @@ def _tidy(answer: AIMessage, earlier: list[AnyMessage], prompt_tokens: int) -> A
         *((each["name"], each["args"], each["id"]) for each in answer.tool_calls),
         *((each["name"], {_UNREAD: (each["args"] or "")[:500]}, each["id"]) for each in answer.invalid_tool_calls),
     ):
-        calls.append(ToolCall(name=_plain(name or "unnamed"), args=_plain(arguments), id=new_id("c") if call_id in taken else call_id))
+        calls.append(
+            ToolCall(
+                name=_plain(name or "unnamed"), args=_plain(arguments), id=new_id("c") if call_id in taken else call_id
+            )
+        )
         taken.add(calls[-1]["id"])
-    tidied = AIMessage(_plain(answer.text), id=new_id("m"), tool_calls=calls, response_metadata=answer.response_metadata)
+    tidied = AIMessage(
+        _plain(answer.text), id=new_id("m"), tool_calls=calls, response_metadata=answer.response_metadata
+    )
     wrote = memory.size(tidied)
     estimate = UsageMetadata(input_tokens=prompt_tokens, output_tokens=wrote, total_tokens=prompt_tokens + wrote)
     return tidied.model_copy(update={"usage_metadata": answer.usage_metadata or estimate})

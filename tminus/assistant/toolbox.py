@@ -79,13 +79,13 @@ class Toolbox:
             *(declared(name, OWN_TOOLS[name].description, OWN_TOOLS[name].schema) for name in HOT),
             declared(
                 "search_tools",
-                f"Finds more tools, with their schemas. Use it when no tool here fits. There are: {unbound}{elsewhere}. "
-                "Not for products: use search_products.",
+                f"Finds more tools, with their schemas. Use it when no tool here fits. There are: "
+                f"{unbound}{elsewhere}. Not for products: use search_products.",
                 {"type": "object", "properties": {"query": query}, "required": ["query"]},
             ),
             declared(
                 "execute_tool",
-                "Calls a tool by name. Use it for those that search_tools finds. Not for finding one: use search_tools.",
+                "Calls a tool by name. Use it for what search_tools finds. Not for finding one: use search_tools.",
                 {"type": "object", "properties": inner, "required": ["name", "arguments"]},
             ),
         ]

@@ -107,7 +107,8 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
             new = [message for message in map(_message, heard) if message.id not in ids]
             if new or (heard and known[-1].type != "ai"):
                 kept = memory.fit([*known, *new], settings.assistant_context) or new
-                agent.invoke({"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *kept]}, config, durability="sync")
+                given: Any = {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *kept]}
+                agent.invoke(given, config, durability="sync")
         finally:
             saver.prune([thread])
 

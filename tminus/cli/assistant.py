@@ -71,7 +71,7 @@ def list_conversations(
 @cli.command()
 def mcp(
     context: typer.Context,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Without proposing, or customers' data.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Offer no tool that proposes.")] = False,
 ) -> None:
     """Serve the store's tools over MCP on stdio. They read and propose, and none approves."""
     from tminus.assistant.mcp_server import serve_stdio

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tminus.cli import (
+    assistant,
     calendar,
     connections,
     customer_orders,
@@ -26,6 +27,7 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli, stock.cli, connections.cli):
     cli.add_typer(commands)
 cli.add_typer(people.cli)
+cli.add_typer(assistant.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(customer_orders.cli)
 

@@ -29,7 +29,9 @@ def _terms(tx: Tx, tag: str | None, event_id: str = "", purpose: str = "") -> di
 
 
 def sizes(tx: Tx) -> dict[str, int]:
-    return dict(zip(_MEMBERS, tx.rows(f"{_SUBSCRIBERS} SELECT {_COUNTS} FROM subscribers", _terms(tx, None))[0], strict=True))
+    return dict(
+        zip(_MEMBERS, tx.rows(f"{_SUBSCRIBERS} SELECT {_COUNTS} FROM subscribers", _terms(tx, None))[0], strict=True)
+    )
 
 
 def freeze(tx: Tx, name: str, event_id: str, purpose: str) -> tuple[Audience, dict[str, int]]:

@@ -89,7 +89,8 @@ def add(tx: Tx, conversation_id: str, kind: Kind, text: str, details: Mapping[st
     """Whatever the model adds takes the place of its draft."""
     sql = """WITH added AS (INSERT INTO conversation_entries (conversation_id, at, kind, text, details, untold)
                             VALUES (%(id)s, %(now)s, %(kind)s, %(text)s, %(details)s, %(untold)s) RETURNING id)
-             UPDATE conversations SET last_entry = (SELECT id FROM added), draft = CASE WHEN %(untold)s THEN draft ELSE '' END
+             UPDATE conversations
+             SET last_entry = (SELECT id FROM added), draft = CASE WHEN %(untold)s THEN draft ELSE '' END
              WHERE id = %(id)s RETURNING last_entry"""
     given = {"id": conversation_id, "now": tx.now, "kind": kind, "text": text, "details": Json(details or {})}
     return int(tx.value(sql, given | {"untold": kind in ("question", "news")}))
@@ -104,6 +105,13 @@ def entries(tx: Tx, conversation_id: str, most: int, after: int = 0, before: int
     """The last of those between the two."""
     sql = f"{_ENTRIES} AND id > %s AND id < %s ORDER BY id DESC LIMIT %s"
     return tx.all(Entry, sql, [conversation_id, after, before or 2**62, most])[::-1]
+
+
+def version(tx: Tx, conversation_id: str) -> str:
+    """Changes when an entry is added or filled in, or a proposal may have been decided."""
+    sql = """SELECT md5(concat_ws(' ', max(id), count(details->'result'), (SELECT max(id) FROM audit)))
+             FROM (SELECT * FROM conversation_entries WHERE conversation_id = %s ORDER BY id DESC LIMIT 3) last"""
+    return str(tx.value(sql, [conversation_id]))
 
 
 def untold(tx: Tx, conversation_id: str) -> list[Entry]:

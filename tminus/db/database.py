@@ -33,6 +33,8 @@ class Lock(IntEnum):
     MODEL = 5
     COPY = 6
     SERVICES = 7
+    CONVERSATION = 8
+    """Held per conversation, by its number."""
 
 
 @dataclass(frozen=True)

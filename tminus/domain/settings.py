@@ -92,6 +92,14 @@ class StoreSettings(BaseModel):
     mail_hour: Hour = Field(9, description="Hour of an event's first day at which its campaign goes out")
     mail_grace_hours: int = Field(6, ge=1, le=72, description="Hours late after which a campaign asks again")
 
+    assistant_steps: int = Field(12, ge=1, le=100, description="Model calls for one answer, at most")
+    assistant_tokens: int = Field(100_000, ge=1000, le=10**8, description="Tokens for one answer, at most")
+    assistant_daily_tokens: int = Field(2_000_000, ge=0, le=10**10, description="Tokens a day, at most")
+    assistant_daily_spend: Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=2)] = Field(
+        Decimal(5), description="US dollars a day at most, where the model's price is known"
+    )
+    assistant_context: int = Field(16_000, ge=6000, le=10**6, description="Tokens that the model can read at once")
+
     owner_email: Address | None = Field(None, description="Where reminders and notices go")
     mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
     shop_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, description="Where campaigns link to")

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from tminus.app import App
 from tminus.db.due import Work
 from tminus.scheduler import due_work
+from tminus.scheduler.conversations import continue_conversations
 from tminus.scheduler.outside import work_with_services
 
 
@@ -33,6 +34,7 @@ def _steps(tables: tuple[Work, ...], threads: int) -> Lane:
 LANES = {
     "planning": _steps(tuple(table for table in due_work.STEPS if table != "model_calls"), 3),
     "model": _steps(("model_calls",), 2),
+    "assistant": Lane(("conversations",), continue_conversations, 2, 10),
     "mail": Lane(("messages",), due_work.send_mail, 4, 10),
     "storage": Lane(("artifacts",), due_work.store_artifacts, 1, 3),
     "services": Lane(due_work.OUTSIDE, work_with_services, 4, 10),

@@ -12,13 +12,6 @@ class Stop(Change[Line]):
     campaign_id: int
 
 
-def stop_of(tx: Tx, message_id: int) -> tuple[Stop, str]:
-    """With the event that it belongs to."""
-    if campaign := campaigns.of_message(tx, mail.get(tx, message_id).id):
-        return Stop(campaign_id=campaign.id), campaign.event_id
-    raise Conflict("That message is not a campaign that is going out.")
-
-
 class StopCampaign(WriteTool[Stop]):
     name = "stop_campaign"
     kind = "stop_campaign"

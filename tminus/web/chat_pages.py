@@ -1,6 +1,7 @@
 """Conversations with the assistant."""
 
-import hashlib
+import re
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, BackgroundTasks, Query
@@ -36,9 +37,21 @@ def put_question(visit: Visit, afterwards: BackgroundTasks, text: Text = "", con
     return done(visit.request, f"/ask/{asked.conversation}")
 
 
+def _look_of(column: Sequence[object]) -> str:
+    texts = [str(value) for value in column if value is not None]
+    if all(re.fullmatch(r"[-+−]?\D{0,3}[\d,.]+%?", text) for text in texts) and not any(map(str.isupper, texts)):
+        return "n"
+    return "long" if max(map(len, texts)) > 60 else ""
+
+
+def _looks(rows: Sequence[Sequence[object]]) -> list[str]:
+    """The class of each column: figures line up on the right, and only long texts wrap."""
+    return [_look_of(column) for column in zip(*rows, strict=True)]
+
+
 def _shown(tx: Tx, conversation_id: str, before: int | None = None) -> dict[str, object]:
     chat = assistant.read_conversation(tx, conversation_id, ENTRIES, before=before)
-    return {"chat": chat, "prose": prose, "has_earlier": len(chat.entries) == ENTRIES}
+    return {"chat": chat, "prose": prose, "looks_of": _looks, "has_earlier": len(chat.entries) == ENTRIES}
 
 
 @router.get("/{conversation_id}")
@@ -54,7 +67,7 @@ def latest(visit: Visit, conversation_id: str, version: str = "") -> Response:
     """Polled, so that any process can show a turn that another is taking, across a restart too."""
     with visit.read() as tx:
         now = conversations.get(tx, conversation_id)
-        current = hashlib.sha256(conversations.version(tx, now.id).encode()).hexdigest()[:16]
+        current = conversations.version(tx, now.id)
         html = None if version == current else fragment(visit, tx, "chat_entries", **_shown(tx, now.id))
     return JSONResponse({"version": current, "entries": html, "draft": prose(now.draft), "busy": now.busy})
 

@@ -31,24 +31,35 @@ _templates.globals.update(
 )
 
 
+def _of_store(visit: SignedIn, tx: Tx) -> dict[str, object]:
+    return {
+        "store": tx.store,
+        "now": tx.now,
+        "today": tx.today,
+        "money": lambda amount: tx.store.currency.show(Decimal(amount)),
+        "when": tx.store.show_time,
+        "time_left": lambda deadline: words.time_left(deadline - tx.now),
+        "person": visit.name,
+        "may": visit.who.may,
+    }
+
+
+def fragment(visit: SignedIn, tx: Tx, name: str, **values: object) -> str:
+    """A part of a page, for a script to put in its place."""
+    return _templates.get_template(f"{name}.html").render(_of_store(visit, tx) | values)
+
+
 def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
     flash, waiting = visit.request.cookies.get(_FLASH_COOKIE), proposals.count_open(tx)
     response = bare_page(
         name,
         200,
-        store=tx.store,
-        now=tx.now,
-        today=tx.today,
-        money=lambda amount: tx.store.currency.show(Decimal(amount)),
-        when=tx.store.show_time,
-        time_left=lambda deadline: words.time_left(deadline - tx.now),
-        person=visit.name,
-        may=visit.who.may,
         waiting=waiting,
         stopped=stop.is_stopped(tx),
         next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,
         version=audit.version(tx),
         flash=unquote(flash) if flash else None,
+        **_of_store(visit, tx),
         **values,
     )
     if flash:

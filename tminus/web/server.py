@@ -1,15 +1,18 @@
 """Putting the web app together, and serving it beside a worker."""
 
+import pkgutil
 import socket
 import sys
 import webbrowser
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 
 import psycopg
 import uvicorn
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -18,27 +21,15 @@ from tminus.app import App
 from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.worker import working
-from tminus.web import (
-    api,
-    calendar_pages,
-    catalogue_pages,
-    customer_order_pages,
-    door,
-    errors,
-    first_run,
-    import_pages,
-    password_pages,
-    people_pages,
-    proposal_pages,
-    setup_pages,
-    stock_pages,
-    stop_pages,
-    store_pages,
-    webhooks,
-)
+from tminus.web import api, errors, first_run
 from tminus.web.access import admit
-from tminus.web.api import calendar, customer_orders, decisions, imports, setup, stock, stopping, store
 from tminus.web.guard import Guard
+
+
+def _routers_in(package: ModuleType) -> list[APIRouter]:
+    """A module's `router` is served without being listed anywhere, and `admit` guards all that it holds."""
+    modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
+    return [module.router for module in modules if hasattr(module, "router")]
 
 
 def create_web(app: App) -> FastAPI:
@@ -52,25 +43,9 @@ def create_web(app: App) -> FastAPI:
         max_body_size=4 * 2**20,
     )
     web.state.app = app
-    for routes in (decisions, customer_orders, calendar, stock, store, imports, setup, stopping):
-        web.include_router(routes.router)
-    for pages in (
-        proposal_pages,
-        calendar_pages,
-        stock_pages,
-        store_pages,
-        catalogue_pages,
-        customer_order_pages,
-        import_pages,
-        setup_pages,
-        stop_pages,
-        door,
-        password_pages,
-        people_pages,
-        first_run,
-        webhooks,
-    ):
-        web.include_router(pages.router, include_in_schema=False)
+    for package in (api, import_module("tminus.web")):
+        for router in _routers_in(package):
+            web.include_router(router, include_in_schema=package is api)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
     for error in (
         Refusal,

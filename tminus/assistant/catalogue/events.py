@@ -114,7 +114,7 @@ def propose_event_move(tx: Tx, event_id: EventId, start: Day | None = None, end:
 
     Not for calling it off: use propose_event_cancellation.
     """
-    event = moved_event(tx, event_id, start and str(start), end and str(end))
+    event = moved_event(tx, event_id, str(start or ""), str(end or ""))
     if event == events.get(tx, event_id):
         raise Refusal("Those are its dates already. Give another start or end.")
     return _ask(tx, event)

@@ -13,7 +13,9 @@ from tminus.domain.refusal import Refusal
 from tminus.tools import evidence
 
 
-@reads("revenue turnover income money made took best worst top seller popular report trend compare last yesterday spend")
+@reads(
+    "revenue turnover income money made took best worst top seller popular report trend compare last yesterday spend"
+)
 def summarize_sales(
     tx: Tx,
     start: Day,

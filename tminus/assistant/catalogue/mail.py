@@ -8,9 +8,9 @@ from tminus.assistant.arguments import EventId, MailId, Skip, Text
 from tminus.assistant.catalogue.events import ahead_of_chain
 from tminus.assistant.found import MOST_ROWS, Found, pick
 from tminus.assistant.tool import Start, ask_for, proposes, reads
-from tminus.db import events, mail, proposals, sales
+from tminus.db import campaigns, events, mail, proposals, sales
 from tminus.db.database import Tx
-from tminus.domain.campaign import in_the_models_words
+from tminus.domain.campaign import Purpose, in_the_models_words
 from tminus.domain.letter import describe_tally
 from tminus.domain.proposal import Draft
 from tminus.domain.questions import Copy
@@ -18,7 +18,7 @@ from tminus.domain.refusal import Conflict
 from tminus.domain.wishes import Wishes
 from tminus.tools.campaign import SendCampaign, draft_campaign
 from tminus.tools.price_change import ChangePrices
-from tminus.tools.stop_campaign import StopCampaign, stop_of
+from tminus.tools.stop_campaign import Stop, StopCampaign
 
 Words = Annotated[str, Field(max_length=600, description="Without prices, dates or discounts, which the plan adds")]
 
@@ -78,10 +78,12 @@ def propose_campaign(
 
 
 @proposes("email newsletter blast halt abort cancel pull hold pause sending")
-def propose_campaign_stop(tx: Tx, mail_id: MailId) -> Start:
-    """Proposes to stop a campaign that is approved or going out. Use it when the rest of it must not be sent.
+def propose_campaign_stop(tx: Tx, event_id: EventId, which: Purpose = "launch") -> Start:
+    """Proposes to stop an event's campaign that is approved or going out. Use it when no more must be sent.
 
     Not for the sale's prices: use propose_sale_end.
     """
-    stop, event_id = stop_of(tx, mail_id)
-    return ask_for(tx, StopCampaign(), Draft(stop), event_id)
+    for campaign in campaigns.of_event(tx, events.get(tx, event_id).id):
+        if campaign.purpose == which:
+            return ask_for(tx, StopCampaign(), Draft(Stop(campaign_id=campaign.id)), event_id)
+    raise Conflict(f"This event has no approved {which} mail. One that still waits is the merchant's to reject.")

@@ -56,7 +56,7 @@ def propose_undo(tx: Tx, proposal_id: ProposalId) -> Start:
 
 @proposes("redo retry regenerate recreate resubmit revive missed lapsed fresh")
 def propose_redraft(tx: Tx, proposal_id: ProposalId) -> Start:
-    """Drafts an expired or rejected order, price change or campaign again from today's figures. Use it for a second try.
+    """Drafts an expired or rejected order, price change or campaign again from today's figures. Use it to try again.
 
     Not for one that was approved: use propose_undo.
     """

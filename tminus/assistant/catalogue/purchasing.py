@@ -32,7 +32,9 @@ def list_suppliers(tx: Tx, search: Text = "", skip: Skip = 0) -> Found:
     Not for what is on order from them: use list_purchase_orders.
     """
     found = terms.suppliers(tx, search)
-    rows = [pick(each, "name email lead_time_days min_order_value currency freight free_freight_over") for each in found]
+    rows = [
+        pick(each, "name email lead_time_days min_order_value currency freight free_freight_over") for each in found
+    ]
     return Found(f"{words.count(len(found), 'supplier')}.", rows[skip:])
 
 
@@ -139,7 +141,7 @@ def propose_supplier_terms(
     min_order_value: Number | None = None,
     freight: Number | None = None,
 ) -> Start:
-    """Proposes new terms for a supplier. Use it to change their lead time, minimum order value, freight or email address.
+    """Proposes new terms for a supplier. Use it to change their lead time, minimum order value, freight or email.
 
     Not for one product's cost: use propose_product_terms.
     """

@@ -42,7 +42,9 @@ def list_stockouts(tx: Tx, before: Day, search: Search = "", skip: Skip = 0) -> 
     Not for surplus: use list_overstock.
     """
     found, notes = _prospects(tx, max(before - timedelta(1), min(before, tx.today)), search)
-    at_stake = {each.product.id: tx.store.currency.round(each.short * (each.product.price or Decimal(0))) for each in found}
+    at_stake = {
+        each.product.id: tx.store.currency.round(each.short * (each.product.price or Decimal(0))) for each in found
+    }
     short = sorted((each for each in found if each.runs_out_on), key=lambda each: -at_stake[each.product.id])
     suppliers, settings = {each.id: each for each in catalogue.suppliers(tx)}, tx.store.settings
     rows = [
@@ -73,7 +75,9 @@ def list_overstock(tx: Tx, search: Search = "", days: int = 90, skip: Skip = 0) 
     """
     until = tx.today + timedelta(min(max(days, 0), LONGEST_FORECAST_DAYS))
     (found, notes), floors = _prospects(tx, until, search), Floors(tx.store)
-    tied_up = {each.product.id: tx.store.currency.round(each.left * (each.product.cost or Decimal(0))) for each in found}
+    tied_up = {
+        each.product.id: tx.store.currency.round(each.left * (each.product.cost or Decimal(0))) for each in found
+    }
     left = sorted((each for each in found if each.left), key=lambda each: -tied_up[each.product.id])
     rows = [
         pick(each.product, "sku title price cost")

@@ -19,7 +19,7 @@ document.addEventListener("submit", async (event) => {
   document.querySelector(".refusal")?.remove();
   let refusal;
   try {
-    const body = new URLSearchParams(new FormData(form));
+    const body = new URLSearchParams(new FormData(form, event.submitter));
     // Another tab may have gone to another store since this page was drawn.
     const store = document.getElementById("top")?.dataset.store;
     const headers = { accept: "application/json", ...(store && { "tminus-store": store }) };
