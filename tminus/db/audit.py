@@ -5,6 +5,7 @@ from datetime import datetime
 
 from tminus.db.database import Tx
 from tminus.domain.refusal import NotFound
+from tminus.spans import note
 
 SYSTEM = "T-Minus"
 
@@ -35,6 +36,7 @@ _ENTRIES = "SELECT id, at, actor, action, text, event_id, step, proposal_id FROM
 
 
 def record(tx: Tx, action: str, text: str, about: About = THE_STORE, actor: str = SYSTEM) -> int:
+    note(action, text)
     return int(
         tx.value(
             """INSERT INTO audit (at, actor, action, text, event_id, step, proposal_id)

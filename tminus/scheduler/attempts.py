@@ -13,6 +13,7 @@ from tminus.domain import words
 from tminus.domain.refusal import Refusal
 from tminus.domain.retry import BACK_OFF
 from tminus.tools.tell import notify
+from tminus.tracing.turns import keep_failure
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ def record_failure(tx: Tx, table: due.Fallible, row_id: object, error: Exception
     expected = isinstance(error, Refusal | OSError)
     log.warning("%s %s failed: %s", table, row_id, error, exc_info=not expected)
     cause = words.one_line(str(error) if expected else f"{type(error).__name__}: {error}")[:500]
+    keep_failure(tx, error)
     failing = due.fail(tx, table, row_id, cause)
     if failing.failures == len(BACK_OFF) + 1:
         # Word that mail is stuck cannot go by mail.

@@ -1,0 +1,148 @@
+"""Writing turns, and letting them go."""
+
+import json
+from dataclasses import dataclass, is_dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import psycopg
+from pydantic import BaseModel
+
+from tminus.config import Config
+from tminus.db.database import Tx
+from tminus.domain import words
+from tminus.domain.traces import Of, Span, Spend
+
+
+@dataclass(frozen=True)
+class Start:
+    store_id: int
+    at: datetime
+    began: datetime
+    setup: dict[str, Any]
+    """What the store had that is in none of the rows that can be wound back."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    of: Of
+    start: Start
+    spans: list[Span]
+    ids: list[str]
+
+
+def start(conn: psycopg.Connection, store_id: int, config: Config, now: datetime) -> Start:
+    ((at, began, settings, services),) = conn.execute(
+        """SELECT coalesce(rehearsal_now, %s), clock_timestamp(), settings,
+                  array(SELECT kind FROM services WHERE store_id = s.id)
+           FROM stores s WHERE id = %s""",
+        [now, store_id],
+    )
+    setup = {
+        "settings": settings,
+        "model": bool(config.model) or "model" in services,
+        "mail": bool(config.smtp_url) or "mail" in services,
+        "public_url": config.public_url and str(config.public_url),
+    }
+    return Start(store_id, at, began, setup)
+
+
+def save(conn: psycopg.Connection, turn: Recorded) -> None:
+    of, spend = turn.of, Spend.of(turn.spans)
+    decided: dict[str, str] = next(
+        (each.inputs for each in turn.spans if each.kind == "decision" and not each.error), {}
+    )
+    titles = (each.outputs["title"] for each in turn.spans if each.kind == "proposal" and each.outputs)
+    title = of.title or next(titles, "")
+    conn.execute(
+        """INSERT INTO turns (store_id, run_id, kind, title, event_id, at, began, error, proposal_id, verdict,
+                              model_calls, unpriced_calls, tokens, cost, spans, replay)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+        [
+            *(turn.start.store_id, of.run_id, of.kind, _line(title), of.event_id, turn.start.at, turn.start.began),
+            *(turn.spans[0].error and _line(turn.spans[0].error), decided.get("proposal"), decided.get("verdict")),
+            *(spend.model_calls, spend.unpriced_calls, spend.tokens, spend.known_cost),
+            _json([{name: part for name, part in vars(each).items() if part is not None} for each in turn.spans]),
+            _json({"ids": turn.ids, "setup": turn.start.setup}),
+        ],
+    )
+
+
+def _line(text: str) -> str:
+    return words.one_line(text[:300]).encode(errors="replace").decode()
+
+
+def _json(value: object) -> str:
+    def plain(part: object) -> object:
+        if isinstance(part, Decimal):
+            return f"{part:f}"
+        if isinstance(part, date):
+            return part.isoformat()
+        if is_dataclass(part) or isinstance(part, BaseModel):
+            return vars(part)
+        return str(part)[:200]
+
+    try:
+        text = json.dumps(value, default=plain, ensure_ascii=False, skipkeys=True, allow_nan=False)
+    except ValueError:
+        # A caller may send NaN, which Postgres does not take for JSON.
+        text = json.dumps(json.loads(json.dumps(value, default=plain, skipkeys=True), parse_constant=str))
+    return text.encode(errors="replace").decode()
+
+
+def tell_in(tx: Tx, thread: str, of: Of) -> None:
+    sql = "INSERT INTO told_in (thread, kind, run_id, event_id) VALUES (%s, %s, %s, %s)"
+    tx.run(sql, [thread, of.kind, of.run_id, of.event_id])
+
+
+def story_of(tx: Tx, thread: str) -> Of | None:
+    return tx.first(Of, "SELECT kind, run_id, event_id FROM told_in WHERE thread = %s", [thread])
+
+
+def expire(tx: Tx) -> None:
+    """A chain keeps its story until it has finished, and what the model cost is kept for good."""
+    before = tx.now - timedelta(tx.store.settings.trace_days)
+    old = "SELECT id FROM turns t WHERE at < %(before)s AND {} FOR UPDATE SKIP LOCKED"
+    tx.run(f"UPDATE turns SET replay = NULL WHERE id IN ({old.format('replay IS NOT NULL')})", {"before": before})
+    over = old.format(
+        """replay IS NULL AND spans IS NOT NULL
+           AND NOT EXISTS (SELECT FROM runs r WHERE r.id = t.run_id AND graph = 'chain' AND step IS NOT NULL)"""
+    )
+    if _let_go(tx, f"id IN ({over})", {"before": before}):
+        for table in ("run_labels", "told_in"):
+            tx.run(
+                f"DELETE FROM {table} x WHERE NOT EXISTS (SELECT FROM turns WHERE run_id = x.run_id AND spans IS NOT NULL)"
+            )
+    # An hour is spared for the turns that are still going on.
+    tx.run(
+        """DELETE FROM row_changes WHERE at < least(
+               statement_timestamp() - interval '1 hour',
+               (SELECT began - interval '1 hour' FROM turns WHERE replay IS NOT NULL ORDER BY at, id LIMIT 1))"""
+    )
+
+
+def forget(tx: Tx, *details: str) -> None:
+    """Erases every turn, note and earlier row that holds one of a person's details, such as their address or name.
+
+    Call it after their own rows have gone, since deleting those keeps their past.
+    """
+    for detail in filter(None, details):
+        params = {"detail": json.dumps(detail.lower(), ensure_ascii=False)[1:-1]}
+        holds = "strpos(lower({}::text), %(detail)s) > 0".format
+        _let_go(tx, holds("concat(title, error, spans, replay)"), params)
+        tx.run(f"UPDATE run_labels SET note = '' WHERE {holds('note')}", params)
+        tx.run(
+            f"""UPDATE row_changes SET rows = (
+                    SELECT coalesce(json_agg(one), '[]') FROM json_array_elements(rows) one WHERE NOT {holds("one")})
+                WHERE {holds("rows")}""",
+            params,
+        )
+
+
+def _let_go(tx: Tx, which: str, params: dict[str, Any]) -> int:
+    return tx.run(f"DELETE FROM turns WHERE model_calls = 0 AND {which}", params) + tx.run(
+        f"""UPDATE turns SET (title, error, spans, replay, send_at, verdict) = ('', NULL, NULL, NULL, NULL, NULL)
+            WHERE {which}""",
+        params,
+    )

@@ -1,0 +1,1 @@
+"""Keeping each run's story, and passing it on to tracing services."""
