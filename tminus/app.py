@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from tminus.config import Config
+from tminus.connectors import trace_services
 from tminus.connectors.storage import Storage
 from tminus.db.database import Database
 from tminus.db.embedded import EmbeddedServer
@@ -29,6 +30,7 @@ def _wall_clock() -> datetime:
 
 @contextmanager
 def open_app(config: Config, clock: Callable[[], datetime] = _wall_clock) -> Iterator[App]:
+    trace_services.take_over()
     try:
         config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

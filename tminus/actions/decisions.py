@@ -17,6 +17,8 @@ from tminus.graphs.resume import resume
 from tminus.tools.approvers import hindrance, needs_two, still_to_approve
 from tminus.tools.gate import refuse_unless_open
 from tminus.tools.pinned import WRITE_TOOLS
+from tminus.tracing.runs import approving_first
+from tminus.tracing.turns import keeping_failure
 
 LONGEST_REASON = 2000
 
@@ -52,7 +54,7 @@ def decide(
         wishes=wishes_in(reason).then(wishes or Wishes()),
         edits={words.plain(name): words.plain(value) for name, value in (edits or {}).items()},
     )
-    with app.db.write(who.store_id) as tx:
+    with keeping_failure(app, who.store_id), app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
         answer(tx, who, decision)
     catch_up(app, who.store_id)
@@ -76,7 +78,8 @@ def answer(tx: Tx, who: Visitor, decision: Decision) -> None:
         if needs_two(tx, proposal):
             first = next(iter(members.first_approvals(tx, proposal.id).values()), None)
             if first is None:
-                _approve_first(tx, who, proposal)
+                with approving_first(tx, proposal, decision):
+                    _approve_first(tx, who, proposal)
                 return
             decision = decision.model_copy(update={"by": f"{first} and {decision.by}"})
     resume(tx, proposal.run_id, decision)

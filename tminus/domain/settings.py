@@ -114,6 +114,8 @@ class StoreSettings(BaseModel):
     mail_gap_hours: int = Field(16, ge=1, le=336, description="Hours within which nobody gets a second campaign")
     postal_address: Text | None = Field(None, description="Printed on campaigns and purchase orders")
 
+    trace_days: int = Field(90, ge=1, le=3650, description="Days that the traces under Activity are kept")
+
     @model_validator(mode="after")
     def _steps_in_order(self) -> Self:
         if not self.stock_days > self.pricing_days > self.campaign_days:

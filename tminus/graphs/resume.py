@@ -20,6 +20,7 @@ from tminus.graphs.nodes import State
 from tminus.tools.gate import propose, refuse_unless_open
 from tminus.tools.waits import Turn
 from tminus.tools.write import WriteTool
+from tminus.tracing.runs import resuming, starting_write
 
 Graph = CompiledStateGraph[State, Turn, State, State]
 _GRAPHS = {"chain": chain.build, runs.RESTOCK: restock.build, "single_write": single_write.build}
@@ -48,9 +49,10 @@ def start_write(
 ) -> str:
     """Returns the id of the proposal that now waits."""
     turn = Turn(tx, Run(new_id("w"), "single_write", event_id), answered=True)
-    runs.create(tx, turn.run)
-    waiting = propose(turn, tool, draft, decide_by, replaces, by, undoes)
-    _go(turn, {"plan": {"waiting": waiting}})
+    with starting_write(tx, turn.run, draft.change, by):
+        runs.create(tx, turn.run)
+        waiting = propose(turn, tool, draft, decide_by, replaces, by, undoes)
+        _go(turn, {"plan": {"waiting": waiting}})
     return next(iter(waiting))
 
 
@@ -71,6 +73,11 @@ def resume(tx: Tx, run_id: str, decision: Decision | None = None) -> None:
         # Limits span runs: without the store's lock, two approvals could each fit a cap that both break.
         tx.lock(Lock.WRITES)
     run = runs.lock(tx, run_id)
+    with resuming(tx, run, decision):
+        _answer(tx, run, decision)
+
+
+def _answer(tx: Tx, run: Run, decision: Decision | None) -> None:
     if decision:
         refuse_unless_open(tx, proposals.get(tx, decision.proposal_id))
     if run.interrupt_id is None:

@@ -10,6 +10,7 @@ from tminus.graphs.resume import resume
 from tminus.scheduler import campaigns, delivery, model, orders, reminders
 from tminus.scheduler.attempts import attempt_next
 from tminus.scheduler.prices import reconcile_prices
+from tminus.tracing.runs import for_its_event
 
 STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
 """What a caller waits for, most urgent first."""
@@ -71,15 +72,15 @@ def _remind(app: App, store_id: int) -> bool:
         return reminders.remind(tx)
 
 
+_reconcile = for_its_event("sales", "reconcile_prices", lambda tx, _: reconcile_prices(tx))
+_release = for_its_event("campaigns", "release_campaign", campaigns.release)
 _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
-    "sales": lambda app, store_id: attempt_next(
-        app, store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True
-    ),
+    "sales": lambda app, store_id: attempt_next(app, store_id, "sales", _reconcile, writes=True),
     "purchase_orders": orders.order_falls_due,
     "model_calls": model.answer_next,
     "events": _scan_calendar,
     "proposals": _remind,
-    "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", campaigns.release, writes=True),
+    "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", _release, writes=True),
     "runs": lambda app, store_id: attempt_next(app, store_id, "runs", resume),
     "messages": delivery.capture_next,
 }

@@ -10,9 +10,11 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.proposal import Change, Decision, Draft, Line, Proposal, Status, Verdict
 from tminus.domain.refusal import Conflict, Refusal
+from tminus.spans import span
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.waits import Turn, wait
 from tminus.tools.write import WriteTool
+from tminus.tracing.runs import deciding, proposed
 
 _LAST_CHANCE = timedelta(minutes=15)
 _CLOSED_AS: dict[Verdict, tuple[Status, str]] = {
@@ -48,7 +50,9 @@ def propose(
     if draft.useless_after and draft.useless_after - tx.now >= _LAST_CHANCE:
         decide_by = min(decide_by, draft.useless_after)
     preview = tool.preview(tx, draft.change)
-    proposal_id = proposals.add(tx, run.id, run.event_id, tool.kind, draft, preview, decide_by, replaces, undoes)
+    with span("proposal", tool.name) as stored:
+        proposal_id = proposals.add(tx, run.id, run.event_id, tool.kind, draft, preview, decide_by, replaces, undoes)
+        stored.outputs = proposed(proposal_id, preview)
     about = audit.About(run.event_id, tool.step, proposal_id)
     audit.record(tx, "proposed", f"Proposed: {preview.title}. {preview.summary}", about, by)
     return {proposal_id: decide_by.isoformat()}
@@ -64,7 +68,8 @@ def gate(turn: Turn, step: str | None, waiting: Waiting, other_times: Iterable[d
     proposal = proposals.get(turn.tx, decision.proposal_id)
     others = {other: deadline for other, deadline in waiting.items() if other != proposal.id}
     settle = {"approve": _approve, "reject": _reject, "edit": _edit, "refresh": _refresh}[decision.verdict]
-    return Settled(others | settle(turn, WRITE_TOOLS[proposal.kind], proposal, decision), decision)
+    with deciding(proposal, decision):
+        return Settled(others | settle(turn, WRITE_TOOLS[proposal.kind], proposal, decision), decision)
 
 
 def refuse_unless_open(tx: Tx, proposal: Proposal) -> None:
@@ -114,7 +119,9 @@ def _approve(turn: Turn, tool: WriteTool[Any], proposal: Proposal, decision: Dec
         tool.check(tx, holding)
     proposal = _close(tx, tool, proposal, decision)
     if holds:
-        audit.record(tx, "applied", tool.apply(tx, proposal, holding), tool.about(proposal), decision.by)
+        with span("write", tool.name, {"proposal": proposal.id}) as write:
+            write.outputs = tool.apply(tx, proposal, holding)
+        audit.record(tx, "applied", write.outputs, tool.about(proposal), decision.by)
         services.poke(tx)
     if not outdated:
         return {}
