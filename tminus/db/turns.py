@@ -111,9 +111,8 @@ def expire(tx: Tx) -> None:
     )
     if _let_go(tx, f"id IN ({over})", {"before": before}):
         for table in ("run_labels", "told_in"):
-            tx.run(
-                f"DELETE FROM {table} x WHERE NOT EXISTS (SELECT FROM turns WHERE run_id = x.run_id AND spans IS NOT NULL)"
-            )
+            told = "SELECT FROM turns WHERE run_id = x.run_id AND spans IS NOT NULL"
+            tx.run(f"DELETE FROM {table} x WHERE NOT EXISTS ({told})")
     # An hour is spared for the turns that are still going on.
     tx.run(
         """DELETE FROM row_changes WHERE at < least(

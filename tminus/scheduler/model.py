@@ -10,7 +10,7 @@ from tminus.db import model_calls, runs, services
 from tminus.db.database import Lock
 from tminus.domain.questions import Question
 from tminus.domain.refusal import Refusal
-from tminus.tracing.runs import story
+from tminus.tracing.runs import story_of
 from tminus.tracing.turns import turn
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def answer_next(app: App, store_id: int) -> bool:
             call = model_calls.next_due(tx)
             if call is None:
                 return False
-            of = story(tx, runs.find(tx, call.run_id) or runs.Run(call.run_id, "single_write", None))
+            of = story_of(tx, call.run_id)
         with turn(app, store_id, of, "ask_model", {"call": call.id}):
             _answer(app, conn, store_id, call)
     return True

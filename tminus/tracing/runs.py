@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from tminus.db import turns
+from tminus.db import runs, turns
 from tminus.db.database import Tx
 from tminus.db.runs import Run
 from tminus.domain.calendar import Event
@@ -12,6 +12,11 @@ from tminus.domain.proposal import Decision, Preview, Proposal
 from tminus.domain.traces import Of, Span
 from tminus.spans import RECORDER, span
 from tminus.tracing.turns import turn_in
+
+
+def story_of(tx: Tx, thread: str) -> Of:
+    """For a proposal's or a model call's `run_id`."""
+    return story(tx, runs.find(tx, thread) or Run(thread, "single_write", None))
 
 
 def story(tx: Tx, run: Run) -> Of:
@@ -51,6 +56,13 @@ def for_its_event(table: str, name: str, work: Callable[[Tx, Any], None]) -> Cal
             work(tx, row_id)
 
     return traced
+
+
+@contextmanager
+def approving_first(tx: Tx, proposal: Proposal, decision: Decision) -> Iterator[None]:
+    """The first of two approvals does not resume the run, but belongs in its story."""
+    with turn_in(tx, story_of(tx, proposal.run_id), "approve_first", {}), deciding(proposal, decision):
+        yield
 
 
 def proposed(proposal_id: str, preview: Preview) -> dict[str, str]:
