@@ -1,6 +1,6 @@
 """The graph of "Where is my order". Its path is fixed, it asks no model, and it never waits, so nothing is saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, TypedDict
 
@@ -9,10 +9,11 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from tminus.app import App
-from tminus.db import customer_orders
+from tminus.db import customer_orders, outside_tools
 from tminus.domain import words
 from tminus.domain.customer_orders import CustomerOrder, tell
 from tminus.domain.order_messages import address_in, numbers_in
+from tminus.tools.carriers import with_news
 
 Detail = Literal["number", "email"]
 _ASK: dict[Detail, str] = {"number": "your order number", "email": "the email address that you ordered with"}
@@ -67,6 +68,19 @@ def _find_order(state: State, runtime: Runtime[Place]) -> State:
         return {"order": customer_orders.of_buyer(tx, state["numbers"], state["email"])}
 
 
+def _is_travelling(state: State) -> bool:
+    order = state["order"]
+    return bool(order and order.parcels and order.is_under_way)
+
+
+def _ask_carrier(state: State, runtime: Runtime[Place]) -> State:
+    place, order = runtime.context, state["order"]
+    assert order
+    with place.app.db.read(place.store_id) as tx:
+        trackers = outside_tools.tracking(tx)
+    return {"order": replace(order, parcels=with_news(place.app, place.store_id, trackers, order.parcels))}
+
+
 def _answer(state: State) -> State:
     """Whoever lacks the address does not even learn that the number exists."""
     order = state["order"]
@@ -79,10 +93,12 @@ def compiled() -> CompiledStateGraph[State, Place, State, State]:
     graph.add_node("read_message", _read_message)
     graph.add_node("ask", _ask)
     graph.add_node("find_order", _find_order)
+    graph.add_node("ask_carrier", _ask_carrier)
     graph.add_node("answer", _answer)
     graph.add_edge(START, "read_message")
     graph.add_conditional_edges("read_message", lambda state: "ask" if _missing(state) else "find_order")
-    graph.add_edge("find_order", "answer")
+    graph.add_conditional_edges("find_order", lambda state: "ask_carrier" if _is_travelling(state) else "answer")
+    graph.add_edge("ask_carrier", "answer")
     graph.add_edge("ask", END).add_edge("answer", END)
     # Called from within the assistant's graph, it would otherwise be saved with that one's thread.
     return graph.compile(name="order_status", checkpointer=False)

@@ -6,7 +6,7 @@ from fastapi.responses import Response
 from tminus.actions.order_status import order_status
 from tminus.db import customer_orders
 from tminus.domain import words
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.forms import Skip
 from tminus.web.render import PAGE, page
 
@@ -14,6 +14,7 @@ router = APIRouter()
 
 
 @router.get("/customer-orders")
+@needs("own")
 def look_up(visit: Visit, q: str = "", skip: Skip = 0) -> Response:
     q = words.one_line(q)
     number, email = ("", q) if "@" in q else (q, "")

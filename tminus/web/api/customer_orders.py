@@ -6,7 +6,7 @@ from fastapi.responses import Response
 from tminus.actions.order_status import OrderStatus, answer_message
 from tminus.db import customer_orders
 from tminus.domain.customer_orders import CustomerOrder, State
-from tminus.web.access import Visit
+from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, answer, new_router, read
 from tminus.web.forms import Skip
 
@@ -21,12 +21,14 @@ class OrderQuestion(Arguments):
 
 
 @router.post("/order-status", response_model=OrderStatus)
+@needs("read")
 def get_order_status(visit: Visit, given: OrderQuestion) -> Response:
     """Safe to show to whoever asked: a wrong address and an unknown number get the same answer."""
     return answer(visit, answer_message(visit.app, visit.who.store_id, given.message, given.number, given.email))
 
 
 @router.get("/customer-orders", response_model=list[CustomerOrder])
+@needs("own")
 def list_customer_orders(
     visit: Visit,
     number: str = "",
