@@ -45,6 +45,7 @@ def test_the_write_tools_are_exactly_these():
             "set_discount_code",
             "stop_campaign",
             "edit_terms",
+            "call_outside_tool",
         }
     )
 

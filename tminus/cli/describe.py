@@ -14,6 +14,7 @@ def describe(view: ProposalView, store: Store) -> list[str]:
     lines += [f"{store.currency.show(Decimal(view.worth))} {view.worth_label}"] if view.worth else []
     lines += [text for text in (view.waiting_costs, view.cannot_be_undone, view.terms.get("message")) if text]
     lines += [view.still_to_approve] if view.still_to_approve else []
+    lines += ["", "Exactly what is sent:", view.terms["arguments"]] if view.kind == "outside_call" else []
     if view.figures:
         lines += [
             "",

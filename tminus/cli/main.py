@@ -15,6 +15,7 @@ from tminus.cli import (
     data,
     decisions,
     imports,
+    outside_tools,
     people,
     running,
     stock,
@@ -30,6 +31,7 @@ cli.add_typer(people.cli)
 cli.add_typer(assistant.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(customer_orders.cli)
+cli.add_typer(outside_tools.cli)
 
 
 @cli.callback()

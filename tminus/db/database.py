@@ -35,6 +35,7 @@ class Lock(IntEnum):
     SERVICES = 7
     CONVERSATION = 8
     """Held per conversation, by its number."""
+    OUTSIDE_CALLS = 9
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from tminus.domain.refusal import NotFound
 from tminus.domain.retry import BACK_OFF, next_attempt
 
 Fallible = Literal["runs", "sales", "campaigns", "messages", "artifacts", "services"]
-Work = Literal[Fallible, "purchase_orders", "events", "proposals", "model_calls", "conversations"]
+Work = Literal[Fallible, "purchase_orders", "events", "proposals", "model_calls", "outside_calls", "conversations"]
 ALL_WORK: tuple[Work, ...] = get_args(Work)
 
 

@@ -58,6 +58,12 @@ _KINDS = {
                 UPDATE messages SET useless_after = %(now)s, due_at = %(now)s WHERE id = %(id)s::bigint""",
         checks_itself="kind = 'campaign'",
     ),
+    "outside_calls": _Kind(
+        what="'The call of ' || tool",
+        waits="status = 'pending'",
+        drop="""UPDATE outside_calls SET status = CASE WHEN %(maybe_gone)s THEN 'unknown' ELSE 'failed' END,
+                                         result = %(why)s, due_at = NULL WHERE id = %(id)s::bigint""",
+    ),
     "campaigns": _Kind(
         what="""(SELECT 'The campaign "' || subject || '"' FROM messages WHERE id = message_id)""",
         waits="status = 'scheduled'",

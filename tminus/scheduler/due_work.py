@@ -9,6 +9,7 @@ from tminus.db.database import Tx
 from tminus.graphs.resume import resume
 from tminus.scheduler import campaigns, delivery, model, orders, reminders
 from tminus.scheduler.attempts import attempt_next
+from tminus.scheduler.outside_calls import make_calls
 from tminus.scheduler.prices import reconcile_prices
 from tminus.tracing.runs import for_its_event
 
@@ -34,9 +35,10 @@ def run_due(app: App, store_id: int, wait: bool = False, tables: tuple[due.Work,
 
 
 def deliver(app: App, store_id: int) -> None:
-    """What leaves the database: a live store's mail, and artifacts to object storage."""
+    """What leaves the database: a live store's mail, artifacts to object storage, and outside calls."""
     send_mail(app, store_id)
     store_artifacts(app, store_id)
+    make_calls(app, store_id)
 
 
 def send_mail(app: App, store_id: int) -> None:

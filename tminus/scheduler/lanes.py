@@ -14,6 +14,7 @@ from tminus.db.due import Work
 from tminus.scheduler import due_work
 from tminus.scheduler.conversations import continue_conversations
 from tminus.scheduler.outside import work_with_services
+from tminus.scheduler.outside_calls import make_calls
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ LANES = {
     "model": _steps(("model_calls",), 2),
     "assistant": Lane(("conversations",), continue_conversations, 2, 10),
     "mail": Lane(("messages",), due_work.send_mail, 4, 10),
+    "calls": Lane(("outside_calls",), make_calls, 4, 10),
     "storage": Lane(("artifacts",), due_work.store_artifacts, 1, 3),
     "services": Lane(due_work.OUTSIDE, work_with_services, 4, 10),
 }

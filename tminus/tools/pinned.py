@@ -7,6 +7,7 @@ from tminus.tools.discount_code import SetDiscountCode
 from tminus.tools.end_sale import EndSale
 from tminus.tools.event import SetEvent
 from tminus.tools.order_change import ChangeOrder
+from tminus.tools.outside_call import CallOutsideTool
 from tminus.tools.price_change import ChangePrices
 from tminus.tools.purchase_order import PlaceOrder
 from tminus.tools.receipt import ReceiveOrder
@@ -29,5 +30,6 @@ _TOOLS: tuple[WriteTool[Any], ...] = (
     StopCampaign(),
     SetEvent(),
     EditTerms(),
+    CallOutsideTool(),
 )
 WRITE_TOOLS = {tool.kind: tool for tool in _TOOLS}
