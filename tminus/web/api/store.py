@@ -3,6 +3,7 @@ from typing import Annotated
 
 from fastapi import Body
 from fastapi.responses import Response
+from pydantic import StrictBool
 
 from tminus.actions import sales, stores
 from tminus.actions.decisions import Decided
@@ -57,7 +58,7 @@ def get_settings(visit: Visit) -> Response:
 
 
 @router.patch("/settings", response_model=StoreSettings)
-def change_settings(visit: Visit, given: Annotated[dict[str, str | bool | Decimal | None], Body()]) -> Response:
+def change_settings(visit: Visit, given: Annotated[dict[str, str | StrictBool | Decimal | None], Body()]) -> Response:
     """`null` brings back a default."""
     typed = {name: "" if value is None else str(value) for name, value in given.items()}
     return answer(visit, stores.change_settings(visit.app, visit.who, typed))
