@@ -8,11 +8,9 @@ from tminus.app import App
 from tminus.db import audit, sales, services, stop
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
-from tminus.db.stop import Held
+from tminus.db.stop import MAYBE_GONE, Held
 from tminus.domain import words
 from tminus.domain.refusal import Conflict
-
-MAYBE_GONE = "It may have gone out after the backup was made."
 
 
 @dataclass(frozen=True)

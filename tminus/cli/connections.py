@@ -52,6 +52,15 @@ def writes(context: typer.Context, allowed: Literal["on", "off"]) -> None:
 
 
 @connect.command()
+def chat(context: typer.Context) -> None:
+    """Get notifications in a chat. It asks for the chat's address, and sends a first message."""
+    from tminus.actions.attention import connect_chat
+
+    own = session(context)
+    _tell(own, connect_chat(own.app, own.who, _secret("Address")))
+
+
+@connect.command()
 def mail(context: typer.Context, host: str, port: str = "587", user: str = "") -> None:
     """Send through this SMTP server. It asks for the password."""
     from tminus.actions.connections import connect_mail

@@ -184,6 +184,7 @@ def status(context: typer.Context) -> None:
             state,
             f"{state.store}, {tx.store.show_time(tx.now)}{' (rehearsal)' if state.rehearsal else ''}",
             *(["Stopped: nothing goes out until `tminus resume`."] if state.stopped else []),
+            *(each.text for each in state.worries),
             *(f"Held: {each.what} (tminus held)" for each in state.held),
             *inbox_lines(tx),
             *(f"Expired: {each.title} (tminus redraft {each.id})" for each in state.expired),

@@ -1,7 +1,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ from tminus.domain.timetable import reminder_time
 from tminus.domain.wishes import Wishes
 
 Section = Literal["lines", "left_out"]
+_NEWS_AFTER = timedelta(seconds=30)
+"""A proposal is first due for word that it is new, unless it is decided on the spot, and then for its reminder."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,9 @@ def add(
     undoes: str | None,
 ) -> str:
     proposal_id = new_id("p")
+    # Whoever edits, undoes or moves a rehearsal's clock is looking at the result.
+    is_news = not (tx.store.rehearsal or replaces or undoes)
+    due_at = tx.now + _NEWS_AFTER if is_news else reminder_time(tx.now, decide_by)
     # The rarest exceptions first, so that hundreds of one kind cannot bury a single one of another.
     flags = Counter(line.flag for line in draft.change.lines)
     lines = sorted(draft.change.lines, key=lambda line: (line.flag is None, flags[line.flag]))
@@ -66,7 +71,7 @@ def add(
             preview.model_dump_json(),
             draft.evidence.model_dump_json(),
             *(len(lines), sum(line.flag is not None for line in lines), len(draft.left_out)),
-            *(tx.now, decide_by, reminder_time(tx.now, decide_by), replaces, undoes, event_id),
+            *(tx.now, decide_by, due_at, replaces, undoes, event_id),
         ],
     )
     if everything := [*lines, *draft.left_out]:
@@ -175,11 +180,30 @@ def statuses(tx: Tx, ids: Collection[str]) -> dict[str, Status]:
     return dict(tx.rows("SELECT id, status FROM proposals WHERE id = ANY(%s)", [list(ids)]))
 
 
+def claim_news(tx: Tx) -> list[Summary]:
+    """Once one is due, all that are new, so that they make one message."""
+    is_new = "status = 'open' AND due_at = created_at + %(after)s"
+    found = tx.rows(
+        f"""SELECT id, created_at, decide_by FROM proposals WHERE {is_new} AND due_at <= %(now)s + %(after)s
+            AND EXISTS (SELECT FROM proposals WHERE {is_new} AND due_at <= %(now)s) FOR NO KEY UPDATE SKIP LOCKED""",
+        {"now": tx.now, "after": _NEWS_AFTER},
+    )
+    reminders = {proposal_id: reminder_time(*times) for proposal_id, *times in found}
+    tx.run(
+        """UPDATE proposals p SET due_at = greatest(at, due_at + interval '1 second')
+           FROM unnest(%s::text[], %s::timestamptz[]) AS later (id, at) WHERE p.id = later.id""",
+        [list(reminders), list(reminders.values())],
+    )
+    ids = [proposal_id for proposal_id, at in reminders.items() if at > tx.now]
+    return tx.all(Summary, f"{_SUMMARIES} WHERE p.id = ANY(%s) ORDER BY p.number", [ids])
+
+
 def claim_reminders(tx: Tx) -> list[Summary]:
     ids = tx.column(
         """UPDATE proposals SET due_at = NULL
-           WHERE id IN (SELECT id FROM proposals WHERE due_at <= %s FOR NO KEY UPDATE SKIP LOCKED) RETURNING id""",
-        [tx.now],
+           WHERE id IN (SELECT id FROM proposals WHERE due_at <= %s AND due_at <> created_at + %s
+                        FOR NO KEY UPDATE SKIP LOCKED) RETURNING id""",
+        [tx.now, _NEWS_AFTER],
     )
     return tx.all(Summary, f"{_SUMMARIES} WHERE p.id = ANY(%s) AND p.decide_by > %s ORDER BY p.number", [ids, tx.now])
 

@@ -11,6 +11,7 @@ from tminus.domain.refusal import NotFound
 
 TO_THE_TEAM = "kind IN ('reminder', 'notice', 'upload', 'test', 'news', 'digest', 'invitation')"
 """The messages that are for the store's own people, and so go on."""
+MAYBE_GONE = "It may have gone out after the backup was made."
 STOPPED = "EXISTS (SELECT FROM stops WHERE resumed_at IS NULL)"
 
 

@@ -25,11 +25,15 @@ def days(first: date, last: date) -> str:
     return f"{day(first)} {first.year}" if first == last else f"{day(first)} to {day(last)} {last.year}"
 
 
-def time_left(span: timedelta) -> str:
+def span(time: timedelta) -> str:
     for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
-        if span >= length:
-            return f"{count(span // length, unit)} left"
-    return "due now"
+        if time >= length:
+            return count(time // length, unit)
+    return "less than a minute"
+
+
+def time_left(time: timedelta) -> str:
+    return f"{span(time)} left" if time >= timedelta(minutes=1) else "due now"
 
 
 def percent(value: Decimal) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime
 from tminus.db import audit, catalogue, due, proposals, services, stop
 from tminus.db.database import Tx
 from tminus.domain.letter import is_public
+from tminus.tools.health import Finding, get_health
 from tminus.tools.read import read_tool
 from tminus.tools.uploads import Upload, get_upload
 
@@ -22,6 +23,7 @@ class StoreStatus:
     upload: Upload | None
     stopped: stop.Stop | None
     held: list[stop.Held]
+    worries: list[Finding]
 
 
 def mail_gaps(tx: Tx) -> list[str]:
@@ -52,4 +54,5 @@ def get_status(tx: Tx) -> StoreStatus:
         get_upload(tx) if live else None,
         stop.current(tx),
         stop.held(tx),
+        [each for each in get_health(tx) if not each.ok],
     )

@@ -1,6 +1,6 @@
 """Telling the merchant something that they did not ask about."""
 
-from tminus.db import audit, mail
+from tminus.db import audit, chats, mail
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain.letter import Letter
@@ -12,21 +12,33 @@ def owner_address(tx: Tx) -> str | None:
     return tx.store.settings.owner_email or (_REHEARSAL_OWNER if tx.store.rehearsal else None)
 
 
-def mail_owner(tx: Tx, kind: str, subject: str, text: str, attachments: dict[str, str] | None = None) -> bool:
-    """False if there is no address to write to."""
-    address = owner_address(tx)
-    if address is None:
-        return False
-    where = f"{tx.public_url}/" if tx.public_url else "T-Minus"
+def link_to(tx: Tx, path: str) -> str | None:
+    """It holds no secret and changes nothing, so it is safe in a chat, and from a mail scanner."""
+    return tx.public_url and f"{tx.public_url}/in/{tx.store.id}{path}"
+
+
+def tell_owner(
+    tx: Tx,
+    kind: str,
+    subject: str,
+    text: str,
+    attachments: dict[str, str] | None = None,
+    by_mail: bool = True,
+) -> bool:
+    """By mail, and in every chat. False if there is nowhere to write to."""
+    link, address = link_to(tx, "/"), owner_address(tx) if by_mail else None
     letter = Letter(
-        f"{tx.store.name}: {subject}", f"{text}\n\nOpen {where} to see more.\n", attachments=attachments or {}
+        f"{tx.store.name}: {subject}",
+        f"{text}\n\n{f'See more: {link}' if link else 'Open T-Minus to see more.'}\n",
+        attachments=attachments or {},
     )
-    mail.address_to(tx, mail.write(tx, kind, letter), address)
-    return True
+    if address:
+        mail.address_to(tx, mail.write(tx, kind, letter), address)
+    return chats.add(tx, letter.subject, letter.text) or bool(address)
 
 
-def notify(tx: Tx, action: str, text: str, about: About, subject: str | None) -> None:
-    """Stays in the inbox until dismissed. With a subject it is mailed too."""
+def notify(tx: Tx, action: str, text: str, about: About, subject: str | None, by_mail: bool = True) -> None:
+    """Stays in the inbox until dismissed. With a subject it is sent too."""
     audit.add_notice(tx, audit.record(tx, action, text, about))
     if subject:
-        mail_owner(tx, "notice", subject, text)
+        tell_owner(tx, "notice", subject, text, by_mail=by_mail)

@@ -8,7 +8,7 @@ from tminus.db import audit, mirrors, services
 from tminus.db.database import Lock, Tx
 from tminus.db.services import Service
 from tminus.domain import words
-from tminus.tools.tell import mail_owner
+from tminus.tools.tell import tell_owner
 from tminus.tools.uploads import get_price_file
 
 AGAIN_AFTER = timedelta(hours=24)
@@ -29,7 +29,7 @@ def remind_of_upload(tx: Tx, service: Service) -> datetime | None:
     what = "start the sale" if starting else "end the sale"
     due = f"Due on {service.name}, to {what}: {words.count(len(owed), 'price')}."
     text = f"{due} Import the price file there, and then confirm it in your inbox."
-    mail_owner(tx, "upload", f"upload prices to {what}", text, {"prices.csv": b64encode(content).decode()})
+    tell_owner(tx, "upload", f"upload prices to {what}", text, {"prices.csv": b64encode(content).decode()})
     audit.record(tx, "reminded", text)
     services.note(tx, service, file=_fingerprint(content), again_at=(tx.now + AGAIN_AFTER).isoformat())
     return tx.now + AGAIN_AFTER

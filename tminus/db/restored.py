@@ -1,0 +1,56 @@
+"""The rows of a restored store, told that the world has moved on since their backup."""
+
+from datetime import datetime
+
+from tminus.db.database import Tx
+from tminus.db.stop import TO_THE_TEAM
+from tminus.domain.proposal import Proposal
+
+
+def drop_old_word(tx: Tx) -> None:
+    """The store's own people have most likely had it."""
+    tx.run(
+        f"UPDATE messages SET useless_after = %(now)s, due_at = %(now)s WHERE {TO_THE_TEAM} AND tally ? 'queued'",
+        {"now": tx.now},
+    )
+    tx.run("DELETE FROM chat_messages")
+
+
+def expect_on_platform(tx: Tx) -> None:
+    """A sale price that went out unrecorded would pass for the merchant's own, and never end."""
+    tx.run(
+        """UPDATE mirrors m SET sent_prices = sent_prices || maybe.prices, sent_compare_ats = sent_compare_ats || wases
+           FROM (SELECT product_id, array_agg(after) AS prices, array_agg(was) AS wases FROM (
+                     SELECT product_id, after, was FROM sales JOIN sale_prices ON sale_id = id
+                     WHERE status = 'scheduled' AND starts_at <= %(now)s AND state = 'on'
+                     UNION
+                     SELECT (line->>'product_id')::bigint, (line->>'after')::numeric, (line->>'was')::numeric
+                     FROM proposals p JOIN proposal_lines ON proposal_id = p.id AND position < line_count
+                     WHERE status = 'open' AND kind = 'price_change' AND (terms->>'starts_at')::timestamptz <= %(now)s
+                 ) offered GROUP BY 1) maybe
+           WHERE m.product_id = maybe.product_id""",
+        {"now": tx.now},
+    )
+    tx.run("UPDATE mirrors m SET stock_sent = true FROM products p WHERE p.id = product_id AND p.on_hand <> m.on_hand")
+
+
+def steps_missed(tx: Tx) -> list[str]:
+    """The events, and the everyday restock, whose next step fell due after the backup."""
+    return tx.column(
+        """SELECT coalesce(name, 'the everyday restock') FROM runs r LEFT JOIN events e ON e.id = event_id
+           WHERE r.due_at <= %s AND graph IN ('chain', 'restock') ORDER BY r.due_at""",
+        [tx.now],
+    )
+
+
+def may_repeat(tx: Tx, proposal: Proposal) -> datetime | None:
+    """The time of the backup, if the same order or mail may have been approved after it, where it was made."""
+    if proposal.status != "open" or proposal.kind not in ("purchase_order", "campaign"):
+        return None
+    made_at: datetime | None = tx.value(
+        """SELECT max(backup_at) FROM stops WHERE backup_at IS NOT NULL AND (
+               %(drafted)s <= coalesce(resumed_at, 'infinity')
+               OR EXISTS (SELECT FROM events WHERE id = %(event)s AND first_day <= at::date + 1))""",
+        {"drafted": proposal.created_at, "event": proposal.event_id},
+    )
+    return made_at
