@@ -38,6 +38,7 @@ dan@example.com,no
 DAILY = {"MUG": 10, "JUG": 5, "TEA": 8, "RUG": 2}
 LIVE_SETTINGS = {
     "mail_per_second": 100_000,
+    "daily_digest": False,
     "owner_email": "me@shop.example",
     "mail_from": "hello@shop.example",
     "postal_address": "1 High St",

@@ -1,7 +1,7 @@
 """The operator's settings, from `TMINUS_*` environment variables. A store's own are in `domain.settings`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, AnyHttpUrl, AnyUrl, Field, SecretStr, UrlConstraints, ValidationError
@@ -29,6 +29,8 @@ class Config(BaseSettings):
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     model: str | None = None
     public_url: AnyHttpUrl | None = None
+    metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    log_level: Literal["warning", "info"] = "warning"
     allow_private: Annotated[str, AfterValidator(_allowances)] = ""
     allowed_hosts: str = ""
 

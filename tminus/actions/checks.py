@@ -19,6 +19,7 @@ from tminus.domain.prices import Floors, discounted
 from tminus.domain.questions import copy_question
 from tminus.domain.refusal import Refusal
 from tminus.scheduler.platform.link import open_platform
+from tminus.tools.health import get_health
 from tminus.tools.status import mail_gaps
 
 Part = Literal["store", "data", "suppliers", "limits", "mail", "model"]
@@ -61,6 +62,7 @@ def _data(tx: Tx) -> tuple[str, list[str]]:
     missing = [text for text in gaps.gaps(tx) if not text.startswith("Suppliers")]
     if platform and not platform.state.get("may_write"):
         missing.append(f"{platform.name} is read-only, so no sale can be approved.")
+    missing += [each.text for each in get_health(tx) if each.part == "sync" and not each.ok]
     sales = f", with sales up to {words.days(last, last)}" if last else ""
     return f"{words.count(len(terms.product_ids(tx, terms.Search())), 'product')}{sales}.", missing
 

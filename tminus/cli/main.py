@@ -9,6 +9,8 @@ import typer
 
 from tminus.cli import (
     assistant,
+    attention,
+    backups,
     calendar,
     connections,
     customer_orders,
@@ -30,6 +32,8 @@ for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli
 cli.add_typer(people.cli)
 cli.add_typer(assistant.cli)
 cli.add_typer(stopping.cli)
+cli.add_typer(attention.cli)
+cli.add_typer(backups.cli)
 cli.add_typer(customer_orders.cli)
 cli.add_typer(outside_tools.cli)
 

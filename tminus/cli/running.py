@@ -38,6 +38,7 @@ def serve(
     context: typer.Context,
     port: Port = DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    worker: Annotated[bool, typer.Option(help="Without it, run `tminus worker` too.")] = True,
 ) -> None:
     """Run the web app and a worker, and print a sign-in link."""
     from tminus.db import stores
@@ -50,6 +51,7 @@ def serve(
         [own.store_id] if own.store_name else list(stores.names(own.app.db)),
         login_name(),
         browser=False,
+        worker=worker,
     )
 
 
@@ -61,6 +63,7 @@ def worker(
     """Run a worker alone. Any number can share one database."""
     from tminus.actions.catch_up import catch_up
     from tminus.db import stores
+    from tminus.logs import start_logging
     from tminus.scheduler.worker import working
 
     app = session(context).app
@@ -68,6 +71,7 @@ def worker(
         for store_id in stores.names(app.db):
             catch_up(app, store_id)
         return
+    start_logging(app.config)
     with working(app):
         print("The worker is running. Press Ctrl+C to stop it.", file=sys.stderr)
         app.stopping.wait()

@@ -9,7 +9,9 @@ from tminus.domain.refusal import NotFound
 from tminus.domain.retry import BACK_OFF, next_attempt
 
 Fallible = Literal["runs", "sales", "campaigns", "messages", "artifacts", "services"]
-Work = Literal[Fallible, "purchase_orders", "events", "proposals", "model_calls", "outside_calls", "conversations"]
+Work = Literal[
+    Fallible, "purchase_orders", "events", "proposals", "model_calls", "outside_calls", "conversations", "digests"
+]
 ALL_WORK: tuple[Work, ...] = get_args(Work)
 
 
@@ -31,7 +33,7 @@ _NAMES: dict[Fallible, str] = {
     "campaigns": "'Releasing the campaign'",
     "messages": """'Sending "' || subject || '"'""",
     "artifacts": "'Storing ' || name",
-    "services": "'Keeping in step with ' || name",
+    "services": "CASE kind WHEN 'chat' THEN 'Writing to ' ELSE 'Keeping in step with ' END || name",
 }
 
 

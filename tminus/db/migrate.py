@@ -2,11 +2,15 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psycopg
 from psycopg.rows import dict_row
 
 from tminus.domain.refusal import Refusal
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, Engine
 
 FOLDER = Path(__file__).parent / "migrations"
 _LOCK = 0x7415
@@ -55,20 +59,29 @@ def _check_server(conn: psycopg.Connection) -> None:
 
 
 def _upgrade(address: str) -> None:
-    from alembic import command
-    from alembic.config import Config
     from langgraph.checkpoint.postgres import PostgresSaver
-    from sqlalchemy import NullPool, create_engine
 
     with psycopg.connect(address, autocommit=True, row_factory=dict_row) as conn:
         PostgresSaver(conn).setup()
-    engine = create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(address), poolclass=NullPool)
-    with engine.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+    with engine(address).begin() as connection:
         connection.exec_driver_sql((FOLDER / "before.sql").read_text(), execution_options={"no_parameters": True})
-        command.upgrade(config, "head")
+        run(connection, "head")
         connection.exec_driver_sql(after_upgrade(FORMAT), execution_options={"no_parameters": True})
+
+
+def engine(address: str) -> "Engine":
+    from sqlalchemy import NullPool, create_engine
+
+    return create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(address), poolclass=NullPool)
+
+
+def run(connection: "Connection", to: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+    command.upgrade(config, to)
 
 
 def after_upgrade(to: str) -> str:

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from tminus.db.database import Tx
 from tminus.domain.refusal import Refusal
 
-Kind = Literal["platform", "uploads", "mail", "model", "calendar"]
+Kind = Literal["platform", "uploads", "mail", "model", "calendar", "chat"]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ from datetime import datetime
 
 from psycopg.types.json import Jsonb
 
+from tminus.db import digests
 from tminus.db.database import Database, Tx
 from tminus.domain.catalogue import name_key
 from tminus.domain.refusal import Conflict, NotFound, Refusal
@@ -54,6 +55,7 @@ def locked_settings(tx: Tx) -> StoreSettings:
 
 def save_settings(tx: Tx, settings: StoreSettings) -> None:
     tx.run("UPDATE stores SET settings = %s", [Jsonb(settings.model_dump(mode="json", exclude_defaults=True))])
+    digests.schedule(tx, settings)
 
 
 def set_clock(tx: Tx, now: datetime) -> None:

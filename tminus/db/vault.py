@@ -16,7 +16,7 @@ from tminus.config import Config
 from tminus.domain.refusal import Refusal
 
 
-def _key(config: Config) -> str:
+def key(config: Config) -> str:
     path = config.folder / "secret.key"
     if config.secret_key is None and not path.exists():
         # Linked into place whole, so that two processes cannot each make a key of their own.
@@ -28,22 +28,30 @@ def _key(config: Config) -> str:
     return config.secret_key.get_secret_value() if config.secret_key else path.read_text().strip()
 
 
-def _cipher(config: Config) -> Fernet:
-    return Fernet(urlsafe_b64encode(hashlib.sha256(_key(config).encode()).digest()))
+def _cipher(secret: str) -> Fernet:
+    return Fernet(urlsafe_b64encode(hashlib.sha256(secret.encode()).digest()))
 
 
 def derived(config: Config, purpose: str) -> str:
     """A secret that every process with this key agrees on."""
-    return urlsafe_b64encode(hmac.digest(_key(config).encode(), purpose.encode(), "sha256")).decode().rstrip("=")
+    return urlsafe_b64encode(hmac.digest(key(config).encode(), purpose.encode(), "sha256")).decode().rstrip("=")
 
 
 def seal(config: Config, values: Mapping[str, str]) -> bytes:
-    return _cipher(config).encrypt(json.dumps(dict(values)).encode())
+    return _cipher(key(config)).encrypt(json.dumps(dict(values)).encode())
+
+
+def reseal(config: Config, old_key: str, sealed: bytes) -> bytes:
+    """What the old key could not open stays as it is, and is asked for again when it is needed."""
+    try:
+        return _cipher(key(config)).encrypt(_cipher(old_key).decrypt(sealed))
+    except InvalidToken:
+        return sealed
 
 
 def unseal(config: Config, sealed: bytes) -> dict[str, str]:
     try:
-        return dict(json.loads(_cipher(config).decrypt(sealed)))
+        return dict(json.loads(_cipher(key(config)).decrypt(sealed)))
     except InvalidToken:
         raise Refusal(
             "The stored credentials were encrypted with another key. Set TMINUS_SECRET_KEY to the content of the "

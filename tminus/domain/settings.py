@@ -101,6 +101,8 @@ class StoreSettings(BaseModel):
     assistant_context: int = Field(16_000, ge=6000, le=10**6, description="Tokens that the model can read at once")
 
     owner_email: Address | None = Field(None, description="Where reminders and notices go")
+    daily_digest: bool = Field(True, description="Whether you get one message a day on what waits and what was done")
+    digest_hour: Hour = Field(8, description="Hour of the day at which it goes")
     mail_from: Address | None = Field(None, description="The address that the store's mail comes from")
     shop_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, description="Where campaigns link to")
     public_url: Annotated[str, AfterValidator(_web_address)] | None = Field(

@@ -42,11 +42,11 @@ def attempt_next(
 
 def record_failure(tx: Tx, table: due.Fallible, row_id: object, error: Exception) -> None:
     expected = isinstance(error, Refusal | OSError)
-    log.warning("%s %s failed: %s", table, row_id, error, exc_info=not expected)
+    log.warning("%s %s failed: %s", table, row_id, error, exc_info=not expected, extra={"store": tx.store.id})
     cause = words.one_line(str(error) if expected else f"{type(error).__name__}: {error}")[:500]
     keep_failure(tx, error)
     failing = due.fail(tx, table, row_id, cause)
     if failing.failures == len(BACK_OFF) + 1:
-        # Word that mail is stuck cannot go by mail.
-        subject = None if table == "messages" else "something is stuck"
-        notify(tx, "stuck", f"{failing.what} is stuck: {cause}", About(failing.event_id), subject)
+        text = f"{failing.what} is stuck: {cause}"
+        # Word that mail is stuck can go only by chat.
+        notify(tx, "stuck", text, About(failing.event_id), "something is stuck", by_mail=table != "messages")

@@ -7,13 +7,22 @@ from tminus.app import App
 from tminus.db import artifacts, due, runs
 from tminus.db.database import Tx
 from tminus.graphs.resume import resume
-from tminus.scheduler import campaigns, delivery, model, orders, reminders
+from tminus.scheduler import campaigns, delivery, digest, model, orders, reminders
 from tminus.scheduler.attempts import attempt_next
 from tminus.scheduler.outside_calls import make_calls
 from tminus.scheduler.prices import reconcile_prices
 from tminus.tracing.runs import for_its_event
 
-STEPS: tuple[due.Work, ...] = ("sales", "purchase_orders", "events", "proposals", "campaigns", "runs", "model_calls")
+STEPS: tuple[due.Work, ...] = (
+    "sales",
+    "purchase_orders",
+    "events",
+    "proposals",
+    "campaigns",
+    "runs",
+    "model_calls",
+    "digests",
+)
 """What a caller waits for, most urgent first."""
 OUTSIDE: tuple[due.Work, ...] = ("services",)
 """Apart from deliveries, so that a long campaign never holds up the end of a sale."""
@@ -82,6 +91,7 @@ _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
     "model_calls": model.answer_next,
     "events": _scan_calendar,
     "proposals": _remind,
+    "digests": digest.send_digest,
     "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", _release, writes=True),
     "runs": lambda app, store_id: attempt_next(app, store_id, "runs", resume),
     "messages": delivery.capture_next,

@@ -11,6 +11,7 @@ from tminus.db import services
 from tminus.db.database import Lock, Tx
 from tminus.db.services import Service
 from tminus.scheduler.attempts import record_failure
+from tminus.scheduler.chats import speak
 
 CALENDAR_EVERY = timedelta(hours=6)
 
@@ -68,4 +69,5 @@ _WORK: dict[str, Callable[[Begin, Service], datetime | None]] = {
     "platform": _platform,
     "uploads": _uploads,
     "calendar": _calendar,
+    "chat": speak,
 }

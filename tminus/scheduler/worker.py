@@ -107,6 +107,8 @@ async def _work(app: App, crews: Mapping[str, Crew]) -> None:
                     break
                 if await asyncio.to_thread(_is_outdated, app):
                     app.stopping.set()
+                # For a container's health check, which asks about this process and no other.
+                (app.config.folder / "worker.alive").touch()
                 for crew in crews.values():
                     crew.call_time()
         finally:

@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, get_args
 
-from tminus.db import artifacts, audit, catalogue, due, events, mail, orders, proposals, runs, sales
+from tminus.db import artifacts, audit, catalogue, due, events, mail, orders, proposals, restored, runs, sales
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
@@ -75,6 +75,10 @@ def get_proposal(
     found = proposals.get(tx, proposal_id)
     tool, approved = WRITE_TOOLS[found.kind], found.status == "approved"
     preview, terms, undone_by = found.preview, tool.terms(found), proposals.undoing(tx, found.id) if approved else None
+    warnings = preview.warnings + found.evidence.warnings
+    if made_at := restored.may_repeat(tx, found):
+        since = f"This store was restored from a backup of {tx.store.show_time(made_at)}."
+        warnings.insert(0, f"{since} If you approved the same after that, it has gone out, and this would repeat it.")
     return ProposalView(
         **found.model_dump(include=set(ProposalView.__annotations__) - {"evidence", "terms"}),
         **preview.model_dump(exclude={"warnings", "figures"}),
@@ -86,7 +90,7 @@ def get_proposal(
         can_edit=type(tool).edit is not WriteTool.edit,
         can_undo=approved and not undone_by and type(tool).inverse is not WriteTool.inverse,
         undone_by=undone_by,
-        warnings=preview.warnings + found.evidence.warnings,
+        warnings=warnings,
         evidence=found.evidence.notes,
         can_draft_again=found.kind in PLANNED_KINDS
         and not (found.replaced_by or found.status == "withdrawn" or (approved and not undone_by)),

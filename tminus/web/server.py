@@ -5,6 +5,7 @@ import socket
 import sys
 import webbrowser
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
@@ -20,8 +21,9 @@ from starlette.exceptions import HTTPException
 from tminus.app import App
 from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
+from tminus.logs import start_logging
 from tminus.scheduler.worker import working
-from tminus.web import api, errors, first_run
+from tminus.web import api, errors, first_run, monitoring
 from tminus.web.access import admit
 from tminus.web.guard import Guard
 
@@ -58,6 +60,7 @@ def create_web(app: App) -> FastAPI:
     ):
         web.add_exception_handler(error, errors.explain)
     web.add_middleware(Guard)
+    web.add_middleware(monitoring.Timing)
     return web
 
 
@@ -70,12 +73,14 @@ def listen(host: str, port: int) -> socket.socket:
     return listening
 
 
-def serve(app: App, listening: socket.socket, store_ids: Sequence[int], person: str, browser: bool) -> None:
+def serve(
+    app: App, listening: socket.socket, store_ids: Sequence[int], person: str, browser: bool, worker: bool = True
+) -> None:
     app = replace(app, has_worker=True)
     host, port = listening.getsockname()[:2]
     here = str(app.config.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
     web = create_web(app)
-    config = uvicorn.Config(web, log_level="warning", timeout_graceful_shutdown=10, lifespan="off")
+    config = uvicorn.Config(web, log_config=None, log_level="warning", timeout_graceful_shutdown=10, lifespan="off")
     names = stores.names(app.db)
     for store_id in store_ids:
         secret = credentials.issue(app.db, "link", credentials.Visitor(store_id, person))
@@ -86,5 +91,6 @@ def serve(app: App, listening: socket.socket, store_ids: Sequence[int], person: 
     if not (browser or stores.names(app.db, demo=False)):
         print(f"Set up your store: {here}/start/{first_run.first_run_secret(app)}", flush=True)
     print("A link works once; `tminus link` prints another. Press Ctrl+C to stop.", file=sys.stderr)
-    with working(app):
+    start_logging(app.config)
+    with working(app) if worker else nullcontext():
         uvicorn.Server(config).run([listening])
