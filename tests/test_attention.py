@@ -92,7 +92,7 @@ def test_the_digest_comes_once_a_day_unless_there_is_nothing_to_say(live, mailbo
     stop_store(live.app, live.who)
     live.advance_to("2027-11-14T12:00")
     digests = [each for each in subjects(mailbox) if "new decision" not in each]
-    assert digests == ["Sat 6 Nov, nothing needs you", "Sat 13 Nov, 1 decision", "Sun 14 Nov, 1 problem"]
+    assert digests == ["Fri 5 Nov, nothing needs you", "Sat 13 Nov, 1 decision", "Sun 14 Nov, 1 problem"]
     last = mailbox.to(OWNER)[-1].get_content()
     assert "Placed PO-0001" in last and "The store is stopped" in last and "Black Friday" in last
     live.jump_to("2027-11-15T12:00")

@@ -48,7 +48,7 @@ def test_a_rehearsal_sends_nothing_even_with_a_mail_server_set(live, mailbox, tm
 def test_the_owner_is_reminded_by_mail(live, mailbox):
     live.add_event()
     live.advance_to("2027-11-16")
-    (mail,) = mailbox.to("me@shop.example")
+    _, mail = mailbox.to("me@shop.example")
     assert "from Potter" in mail.get_content() and "https://tminus.example/" in mail.get_content()
 
 

@@ -29,7 +29,7 @@ def _asset() -> AppriseAsset:
 
 def _open(url: str, network: Network) -> NotifyBase:
     try:
-        parts = url_to_dict(url)
+        parts = url_to_dict(url)  # type: ignore[no-untyped-call]
     except ValueError:
         parts = None
     if parts is None or parts["schema"] not in _HOSTED | _OWN_SERVER:
