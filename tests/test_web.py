@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from tminus.db import credentials
 from tminus.web.server import create_web
 
-PUBLIC = ("/openapi.json", "/sign-in", "/recover", "/unsubscribe/")
+PUBLIC = ("/openapi.json", "/sign-in", "/recover", "/unsubscribe/", "/feed/", "/healthz", "/readyz")
 
 
 @pytest.fixture(scope="session")
