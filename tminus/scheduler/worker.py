@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import procrastinate
+from procrastinate.exceptions import AppNotOpen, ConnectorException
+from psycopg import OperationalError
 
 from tminus.app import App
 from tminus.db import jobs
@@ -16,8 +18,17 @@ from tminus.scheduler.lanes import LANES, Crew
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = 2
+TICK_SECONDS = 1
 _LOOK_SECONDS = 0.5
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """When Postgres restarts, each of procrastinate's tasks reports it, in a hundred tracebacks. One line will do."""
+    return not (record.exc_info and isinstance(record.exc_info[1], ConnectorException | AppNotOpen | OperationalError))
+
+
+for _name in ("asyncio", "procrastinate.utils", "procrastinate.worker", "procrastinate.worker.worker"):
+    logging.getLogger(_name).addFilter(_is_news)
 
 
 @contextmanager
@@ -36,11 +47,13 @@ def _keep_working(app: App) -> None:
     """procrastinate's worker ends when Postgres restarts, so it is started again, whatever the crews still wait for."""
     crews = {name: Crew(app, lane) for name, lane in LANES.items()}
     while not app.stopping.is_set():
+        cause = "its connection broke"
         try:
             asyncio.run(_work(app, crews))
         except Exception as error:
-            log.warning("The worker lost its database, and starts again: %s", error)
-        app.stopping.wait(1)
+            cause = str(error)
+        if not app.stopping.wait(1):
+            log.warning("The worker lost its database, and starts again: %s", cause)
     for crew in crews.values():
         crew.go_home()
 
