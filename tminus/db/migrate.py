@@ -33,7 +33,7 @@ def migrate(address: str) -> None:
             time.sleep(0.1)
         if not is_current(conn):
             _check_server(conn)
-            _upgrade(address)
+            upgrade(address, FORMAT)
 
 
 def is_current(conn: psycopg.Connection) -> bool:
@@ -58,15 +58,15 @@ def _check_server(conn: psycopg.Connection) -> None:
         ) from None
 
 
-def _upgrade(address: str) -> None:
+def upgrade(address: str, to: str) -> None:
     from langgraph.checkpoint.postgres import PostgresSaver
 
     with psycopg.connect(address, autocommit=True, row_factory=dict_row) as conn:
         PostgresSaver(conn).setup()
     with engine(address).begin() as connection:
         connection.exec_driver_sql((FOLDER / "before.sql").read_text(), execution_options={"no_parameters": True})
-        run(connection, "head")
-        connection.exec_driver_sql(after_upgrade(FORMAT), execution_options={"no_parameters": True})
+        run(connection, to)
+        connection.exec_driver_sql(after_upgrade(to), execution_options={"no_parameters": True})
 
 
 def engine(address: str) -> "Engine":
