@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench lock
+.PHONY: demo faults release-database test lint bench lock
 
 demo: .venv/ready
 	$(BIN)/tminus demo $(ARGS)
@@ -20,6 +20,12 @@ lint: .venv/ready
 bench: .venv/ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m faults $(ARGS)
+
+release-database: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m releases
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
