@@ -39,20 +39,15 @@ def serve(
     port: Port = DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     worker: Annotated[bool, typer.Option(help="Without it, run `tminus worker` too.")] = True,
+    links: Annotated[bool, typer.Option(help="Print sign-in links. Leave them out where output is logged.")] = True,
 ) -> None:
     """Run the web app and a worker, and print a sign-in link."""
     from tminus.db import stores
     from tminus.web.server import listen, serve
 
     own, socket = session(context), listen(host, port)
-    serve(
-        own.app,
-        socket,
-        [own.store_id] if own.store_name else list(stores.names(own.app.db)),
-        login_name(),
-        browser=False,
-        worker=worker,
-    )
+    store_ids = [own.store_id] if own.store_name else list(stores.names(own.app.db))
+    serve(own.app, socket, store_ids if links else [], login_name(), browser=False, worker=worker)
 
 
 @cli.command()

@@ -15,7 +15,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection:
-    """Beyond this machine it always uses TLS, and checks the server's certificate."""
+    """Beyond this machine it uses TLS and checks the server's certificate, unless the operator says `?tls=no`."""
 
     def __init__(self, url: str, config: Config) -> None:
         self._url = urlsplit(url)
@@ -33,7 +33,7 @@ class Connection:
             self._smtp.ehlo_or_helo_if_needed()
             # On this machine nobody is listening in, so TLS is used only if a password is to go over it.
             offered = url.username and self._smtp.has_extn("starttls")
-            if url.scheme == "smtp" and (offered or host not in _LOOPBACK):
+            if url.scheme == "smtp" and (offered or not (host in _LOOPBACK or url.query == "tls=no")):
                 self._smtp.starttls(context=tls)
             self._smtp.ehlo_or_helo_if_needed()
             if url.username:
