@@ -1,5 +1,6 @@
 import argparse
 import importlib
+import logging
 import signal
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from faults.harness import Plan, run
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     parser = argparse.ArgumentParser("make faults", description="Runs days of sales while things break.")
     parser.add_argument("subject", nargs="?", choices=["product", "textbook"], default="product")
     for name, default in asdict(Plan()).items():
@@ -21,7 +23,6 @@ if __name__ == "__main__":
     report = run(subject, Plan(**given), Path(folder), shared, lambda text: print(text, flush=True))
     for title, counts in {"Faults": report.faults, "Findings": report.kinds}.items():
         print(f"\n{title}: {counts.total():,}", *(f"{n:>7,} {name}" for name, n in sorted(counts.items())), sep="\n")
-    print(*(f"{kind}: {text}" for kind, text in report.findings[:30]), sep="\n")
     print("Checked:", *(f"{n:>7,} {name}" for name, n in report.tally.items()), sep="\n")
     print(f"Answers with status 500: {len(report.server_errors)}", *report.server_errors[:10], sep="\n")
     sys.exit(bool(report.findings or report.server_errors))

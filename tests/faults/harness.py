@@ -91,6 +91,8 @@ def run(subject, plan, folder, shared, say=lambda _: None):
         def note(closed):
             for each, found in zip(books, hands.map(lambda each: list(closed(each)), books), strict=True):
                 report.findings += [(kind, f"{clock():%d %b}, {each.merchant.name}: {text}") for kind, text in found]
+                for kind, text in found[:3]:
+                    say(f"  {kind} in {each.merchant.name}: {text}")
 
         for day in range(plan.events + plan.longest_sale + 1):
             everyone(Merchant.expect_deliveries)

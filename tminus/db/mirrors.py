@@ -48,9 +48,11 @@ def owed_prices(tx: Tx) -> list[OwedPrice]:
 
 
 def owed_stock(tx: Tx) -> list[OwedStock]:
-    sql = f"""SELECT p.id, variant_id, sku, m.on_hand, p.on_hand, stock_sent FROM {_BOTH}
-              WHERE p.on_hand <> m.on_hand ORDER BY 1"""
-    return [OwedStock(*row) for row in tx.rows(sql)]
+    """Writes that were never answered come first, alone and unchanged, so that the platform knows them again."""
+    sql = f"""SELECT p.id, variant_id, sku, m.on_hand, coalesce(sent_on_hand, p.on_hand), stock_sent FROM {_BOTH}
+              WHERE coalesce(sent_on_hand, p.on_hand) <> m.on_hand ORDER BY 1"""
+    owed = [OwedStock(*row) for row in tx.rows(sql)]
+    return [each for each in owed if each.maybe_sent] or owed
 
 
 def owes_prices(tx: Tx, event_id: str) -> bool:
@@ -76,7 +78,11 @@ def prices_on_their_way(tx: Tx, prices: Collection[OwedPrice]) -> None:
 
 
 def stock_on_its_way(tx: Tx, product_ids: Collection[int]) -> None:
-    tx.run("UPDATE mirrors SET stock_sent = true WHERE product_id = ANY(%s::bigint[])", [list(product_ids)])
+    tx.run(
+        """UPDATE mirrors SET stock_sent = true, sent_on_hand = coalesce(sent_on_hand, p.on_hand)
+           FROM products p WHERE p.id = product_id AND p.id = ANY(%s::bigint[])""",
+        [list(product_ids)],
+    )
 
 
 def absorb_prices(
@@ -127,7 +133,8 @@ def absorb_stock(tx: Tx, theirs: Mapping[int, int | None], accounted: Mapping[in
     """
     tx.run(
         """WITH seen AS (SELECT * FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) t (id, units, accounted)),
-           mirrored AS (UPDATE mirrors SET on_hand = units, stock_sent = false FROM seen WHERE product_id = seen.id)
+           mirrored AS (UPDATE mirrors SET on_hand = units, stock_sent = false, sent_on_hand = NULL
+                        FROM seen WHERE product_id = seen.id)
            UPDATE products p SET on_hand = units + coalesce(p.on_hand - accounted, 0),
                                  counted_on = CASE WHEN units IS NOT NULL THEN %s::date END
            FROM seen WHERE p.id = seen.id""",
@@ -209,6 +216,7 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
 
 def drop_owed_stock(tx: Tx) -> None:
     """What was booked while the platform was read-only was never approved for it."""
+    tx.run("UPDATE mirrors SET stock_sent = false, sent_on_hand = NULL WHERE stock_sent")
     tx.run(
         "UPDATE products p SET on_hand = m.on_hand FROM mirrors m WHERE p.id = product_id AND p.on_hand <> m.on_hand"
     )
