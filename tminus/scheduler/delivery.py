@@ -108,7 +108,10 @@ def _finish(tx: Tx, message: Message) -> bool:
         orders.mark_sent(tx, message.proposal_id)
     about = About(message.event_id, _STEPS.get(message.kind), message.proposal_id)
     text = f'{"Captured" if tx.store.rehearsal else "Mailed"} "{message.subject}": {describe_tally(tally)}.'
-    if tally.get("unknown") or tally.get("refused"):
+    if tally.get("unknown") and message.kind == "purchase_order":
+        text = f'"{message.subject}" may not have arrived. Ask the supplier, and if not, send its PDF from Orders.'
+        notify(tx, "mailed", text, about, subject="an order may not have arrived")
+    elif tally.get("unknown") or tally.get("refused"):
         notify(
             tx,
             "mailed",

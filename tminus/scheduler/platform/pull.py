@@ -80,7 +80,9 @@ def _take_variants(tx: Tx, link: Link, variants: Sequence[Variant]) -> set[int]:
         sales.recheck_running(tx)
     mirrors.note_deliveries(tx, {ids[each.id]: each.on_hand for each in variants})
     accounted = sync.counts(tx, ids.values()) if link.may_write else None
-    mirrors.absorb_stock(tx, {ids[each.id]: each.on_hand for each in variants}, accounted)
+    # Whether a count has an unanswered write of ours in it, only repeating that write can tell.
+    unsure = {each.product_id for each in mirrors.owed_stock(tx) if each.maybe_sent and link.may_write}
+    mirrors.absorb_stock(tx, {ids[each.id]: each.on_hand for each in variants if ids[each.id] not in unsure}, accounted)
     product_history.record(tx)
     return set(ids.values())
 

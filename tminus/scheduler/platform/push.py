@@ -100,6 +100,7 @@ def push_stock(link: Link) -> None:
                 elif result.outcome == "changed_there" and not count.maybe_sent:
                     accounted[count.product_id] = count.there
                 else:
+                    accounted[count.product_id] = count.due
                     lost.append(f"{count.sku} ({result.detail or 'it changed there meanwhile'})")
             mirrors.absorb_stock(tx, {owed[each.variant_id].product_id: each.live for each in results}, accounted)
             product_history.record(tx)
