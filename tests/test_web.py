@@ -1,14 +1,11 @@
 import re
 
 import pytest
-from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from jsonschema import Draft202012Validator
 
 from tminus.db import credentials
 from tminus.web.server import create_web
-
-PUBLIC = ("/openapi.json", "/sign-in", "/recover", "/unsubscribe/", "/feed/", "/healthz", "/readyz")
 
 
 @pytest.fixture(scope="session")
@@ -33,14 +30,6 @@ def api(web, shop):
     return TestClient(web, base_url="http://testserver/api", headers={"authorization": f"Bearer {token}"})
 
 
-def test_a_stranger_gets_nothing_from_any_route(web, shop):
-    routes = [(method, each.path) for each in iter_route_contexts(web.routes) for method in each.methods or ()]
-    guarded = [(method, path) for method, path in routes if not path.startswith(PUBLIC)]
-    assert len(guarded) > 40
-    for method, path in guarded:
-        assert TestClient(web).request(method, re.sub(r"{.*?}", str(shop.id), path)).status_code == 401, path
-
-
 def test_a_link_works_once_and_is_no_session_or_token(web, shop):
     secret = credentials.issue(shop.app.db, "link", shop.who)
     assert TestClient(web).get("/api/inbox", headers={"authorization": f"Bearer {secret}"}).status_code == 401
@@ -58,19 +47,6 @@ def test_a_form_from_another_site_approves_nothing(shop, browser, headers):
     order = shop.reach("purchase_order")
     assert browser.post(f"/proposals/{order.id}/approve", headers=headers).status_code == 403
     assert shop.show(order.id).status == "open"
-
-
-def test_one_stores_session_opens_nothing_of_anothers(web, shop, empty_shop):
-    shop.add_event()
-    shop.approve_until("2027-11-20")
-    chain, other = shop.chain(), sign_in(web, empty_shop)
-    for path in (
-        f"/events/{shop.event}",
-        f"/proposals/{chain.steps[0].proposals[0].id}",
-        f"/api/artifacts/{chain.steps[0].artifacts[0].id}",
-        f"/mail/{chain.messages[0].id}/html",
-    ):
-        assert (sign_in(web, shop).get(path).status_code, other.get(path).status_code) == (200, 404), path
 
 
 def test_every_link_on_every_page_works_and_shows_names_as_text(shop, browser):

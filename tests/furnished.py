@@ -1,0 +1,100 @@
+"""A store with one of everything, and for each name that a route or a tool asks for, a value that is real in it."""
+
+from shop import Shop
+from team import Person
+
+from tminus.actions import assistant, orders, stopping
+from tminus.db import audit, credentials, outside_tools, services, stop
+from tminus.db.tables import store_tables
+from tminus.domain.outside import Offer
+
+
+class Furnished(Shop):
+    def furnish(self):
+        self.add_event(name="Zebra days")
+        self.approve_until("2027-11-27")
+        self.owner = Person(self, "Zebulon", "owner")
+        credentials.issue(self.app.db, "token", self.owner.who, "Zebra robot")
+        waiting, chain = orders.draft_order(self.app, self.who, {"RUG": "5"}).id, self.chain()
+        stopping.stop_store(self.app, self.who)
+        self.approve(orders.draft_order(self.app, self.who, {"TEA": "5"}).id)
+        with self.write() as tx:
+            services.save(tx, "model", "Zebra model", {"model": "zebra", "url": "http://127.0.0.1:1/v1", "key": ""})
+            server = outside_tools.add_server(
+                tx, "parcels", "zebra.example", {"url": "http://127.0.0.1:1/mcp", "headers": "{}", "secrets": "[]"}
+            )
+            outside_tools.save_offers(tx, server.id, [Offer("book", "Books a Zebra.", {"type": "object"})])
+            audit.add_notice(tx, notice := audit.record(tx, "noted", "A Zebra notice."))
+            stop.hold_all_due(tx)
+        asked = assistant.put_question(self.app, self.who, "Where is my Zebra?")
+        with self.write() as tx:
+            tx.run("UPDATE conversations SET due_at = NULL")
+            artifact = tx.value("UPDATE artifacts SET failures = 1 RETURNING id")
+            customer, product = tx.value("SELECT min(id) FROM customers"), tx.value("SELECT min(id) FROM products")
+            self.artifacts = tx.column("SELECT id FROM artifacts")
+            self.ids = {
+                "artifact_id": artifact,
+                "conversation_id": asked.conversation,
+                "customer_id": customer,
+                "event_id": self.event,
+                "held_id": stop.held(tx)[0].id,
+                "mail_id": chain.messages[0].id,
+                "message_id": next(each.id for each in chain.messages if each.kind == "campaign"),
+                "notice_id": notice,
+                "number": "PO-0001",
+                "proposal_id": waiting,
+                "servers/name": "parcels",
+                "service_id": services.find(tx, "model").id,
+                "store_id": self.id,
+                "token_id": credentials.tokens(tx, self.app.db.clock())[0].id,
+                "tools/name": outside_tools.every(tx)[0].name,
+                "work_id": f"artifacts:{artifact}",
+            }
+        self.values = self.ids | {
+            "action": "close",
+            "before": "2027-12-20",
+            "code": "SAVE",
+            "counts": {f"#{product}": 1},
+            "discount": 10,
+            "email": self.owner.email,
+            "end": "2027-12-20",
+            "export/name": "products",
+            "location": "Depot",
+            "mark": "read-only",
+            "name": "Sale",
+            "part": "store",
+            "path": "audit",
+            "percent": 5,
+            "platform/name": "square",
+            "role": "viewer",
+            "secret": "guessed",
+            "set": {"RUG": "6"},
+            "sku": "RUG",
+            "skus": [f"#{product}"],
+            "start": "2027-12-10",
+            "supplier": "weav",
+            "table": "products",
+            "token": "guessed",
+            "units": {f"#{product}": 12},
+            "verdict": "approve",
+            "version": "1",
+            "what": "prices",
+            f"{product}.pack_size": "7",
+        }
+        self.secrets = [self.name, "Zebra", "Zebulon", "Potter", "Weaver", "ann@example.com"]
+        return self
+
+    def key_for(self, path, name):
+        """A name that several routes use for different things is listed with the word before it."""
+        before = path.partition(f"/{{{name}")[0].rpartition("/")[2]
+        key = f"{before}/{name}" if f"{before}/{name}" in self.values else name
+        assert key in self.values, f"{path} needs a real {name}: add one in furnished.py"
+        return key
+
+    def fingerprint(self):
+        """Of its rows in each table, apart from sessions, a token's last use, and the traces that a read leaves."""
+        with self.read() as tx:
+            rows = {table: table for table in ("stores", *store_tables(tx.conn)) if table != "turns"}
+            rows["credentials"] = "(SELECT id FROM credentials WHERE kind <> 'session')"
+            sql = "SELECT md5(string_agg(t::text, '' ORDER BY t::text)) FROM {} t"
+            return {table: tx.value(sql.format(source)) for table, source in rows.items()}
