@@ -21,6 +21,8 @@ def call(tool, arguments=None, /, **more):
 class ScriptedModel:
     def __init__(self, name="scripted"):
         self.name, self.answers, self.requests, self.keys, self._ids = name, [], [], set(), itertools.count(1)
+        self.pause_before = {}
+        """An event to wait for, by the word that a streamed answer is to stop at."""
         script = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -34,7 +36,11 @@ class ScriptedModel:
                 self.send_header("content-type", "text/event-stream" if streams else "application/json")
                 self.send_header("retry-after-ms", "1")
                 self.end_headers()
-                self.wfile.write(body.encode())
+                for part in re.split("(?<=\n\n)", body):
+                    for word, go_on in script.pause_before.items():
+                        if word in part:
+                            go_on.wait(60)
+                    self.wfile.write(part.encode())
 
             def log_message(self, *_):
                 pass

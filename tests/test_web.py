@@ -3,6 +3,7 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 from jsonschema import Draft202012Validator
+from model_server import call
 
 from tminus.db import credentials
 from tminus.web.server import create_web
@@ -104,11 +105,13 @@ def test_a_whole_event_can_be_run_through_the_api(shop, api):
     assert shop.price("RUG") == "100.00" and api.get("/audit").json()[1]["actor"] == "Owner (API)"
 
 
-def test_answers_match_the_published_description(web, shop, api):
+def test_answers_match_the_published_description(web, shop, api, chat):
     shop.add_event()
     waiting = shop.reach("campaign")
     described = TestClient(web).get("/openapi.json").json()
     ids = {"proposal_id": waiting.id, "event_id": shop.event, "message_id": shop.chain().messages[0].id}
+    counting = call("propose_stock_count", counts={"MUG": 1})
+    ids["conversation_id"] = chat.ask("Count", [counting], "It waits.").conversation
     checked, ids["number"], window = 0, "PO-0001", {"start": "2027-12-01", "end": "2027-12-28"}
     for path, methods in described["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})

@@ -18,13 +18,15 @@ def settled(tx: Tx, conversation_id: str) -> list[tuple[Entry, Proposal]]:
 
 def add_news(tx: Tx, conversation_id: str) -> None:
     for entry, proposal in settled(tx, conversation_id):
-        conversations.add(tx, conversation_id, "news", " ".join(_told(tx, proposal))[:_LONGEST])
+        by = f" by {proposal.decided_by}" if proposal.status in ("approved", "rejected", "replaced") else ""
+        text = f'"{proposal.preview.title}" was {proposal.status}{by}.'
+        conversations.add(tx, conversation_id, "news", text, {"more": " ".join(_more(tx, proposal))[:_LONGEST]})
         conversations.mark_told(tx, conversation_id, [entry.id])
 
 
-def _told(tx: Tx, proposal: Proposal) -> list[str]:
-    by = f" by {proposal.decided_by}" if proposal.status in ("approved", "rejected", "replaced") else ""
-    told = [f'Proposal {proposal.id} ("{proposal.preview.title}") was {proposal.status}{by}.']
+def _more(tx: Tx, proposal: Proposal) -> list[str]:
+    """For the model alone."""
+    told = [f"That is proposal {proposal.id}."]
     told += [f'The reason: "{proposal.reason}"'] if proposal.reason else []
     history = audit.of_proposal(tx, proposal.id)
     told += [entry.text for entry in history if entry.action in ("applied", "outdated", "skipped")]

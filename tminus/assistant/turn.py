@@ -114,4 +114,5 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
 
 
 def _message(entry: Entry) -> HumanMessage:
-    return HumanMessage(prompt.NEWS.format(text=entry.text) if entry.kind == "news" else entry.text, id=f"e{entry.id}")
+    text = prompt.NEWS.format(text=entry.text, more=entry.details["more"]) if entry.kind == "news" else entry.text
+    return HumanMessage(text, id=f"e{entry.id}")

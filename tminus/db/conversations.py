@@ -35,7 +35,7 @@ class Entry:
     text: str
     """Of a tool call, the tool's name."""
     details: dict[str, Any]
-    """A question's `by`, an answer's `unchecked` figures, or a tool call's `arguments` and `result`."""
+    """A question's `by`, an answer's `unchecked` figures, a call's `arguments` and `result`, or `more` of news."""
     proposal_id: str | None
 
 

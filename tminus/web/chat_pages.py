@@ -1,7 +1,5 @@
 """Conversations with the assistant."""
 
-import re
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, BackgroundTasks, Query
@@ -10,6 +8,7 @@ from fastapi.responses import JSONResponse, Response
 from tminus.actions import assistant, decisions
 from tminus.db import conversations, services, usage
 from tminus.db.database import Tx
+from tminus.web import cards
 from tminus.web.access import Visit, needs
 from tminus.web.forms import Skip, Text
 from tminus.web.prose import prose
@@ -37,21 +36,9 @@ def put_question(visit: Visit, afterwards: BackgroundTasks, text: Text = "", con
     return done(visit.request, f"/ask/{asked.conversation}")
 
 
-def _look_of(column: Sequence[object]) -> str:
-    texts = [str(value) for value in column if value is not None]
-    if all(re.fullmatch(r"[-+−]?\D{0,3}[\d,.]+%?", text) for text in texts) and not any(map(str.isupper, texts)):
-        return "n"
-    return "long" if max(map(len, texts)) > 60 else ""
-
-
-def _looks(rows: Sequence[Sequence[object]]) -> list[str]:
-    """The class of each column: figures line up on the right, and only long texts wrap."""
-    return [_look_of(column) for column in zip(*rows, strict=True)]
-
-
 def _shown(tx: Tx, conversation_id: str, before: int | None = None) -> dict[str, object]:
     chat = assistant.read_conversation(tx, conversation_id, ENTRIES, before=before)
-    return {"chat": chat, "prose": prose, "looks_of": _looks, "has_earlier": len(chat.entries) == ENTRIES}
+    return {"chat": chat, "prose": prose, "cell": cards.cell, "looks_of": cards.looks, "has_earlier": len(chat.entries) == ENTRIES}
 
 
 @router.get("/{conversation_id}")
