@@ -69,7 +69,12 @@ def test_the_chat_streams_shows_cards_takes_decisions_and_loads_nothing_that_the
 
 @pytest.mark.parametrize(
     "lure",
-    ["[a]: http://x.example\n\n![a] [a]", "<script>1</script>", "|a|\n|-:|\n|![](//x.example)|", "```\"><img src=x>\n1\n```"],
+    [
+        "[a]: http://x.example\n\n![a] [a]",
+        "<script>1</script>",
+        "|a|\n|-:|\n|![](//x.example)|",
+        '```"><img src=x>\n1\n```',
+    ],
 )
 def test_no_markdown_makes_a_tag_that_loads_or_leads_anywhere(lure):
     assert not re.search(r"<(img|a|script)\b|style=", prose(lure))
@@ -86,7 +91,9 @@ def test_every_tools_card_can_be_drawn(shop, chat, browser):
 def test_rejecting_in_the_chat_passes_the_reason_on_and_a_conversation_can_be_deleted(shop, chat, browser):
     (proposal,) = chat.ask("Count", [COUNT], "It waits.").proposals
     chat.model.answers += ["As you wish."]
-    assert "As you wish." in browser.post(f"/ask/{chat.id}/proposals/{proposal}/reject", data={"reason": "It is 50"}).text
+    assert (
+        "As you wish." in browser.post(f"/ask/{chat.id}/proposals/{proposal}/reject", data={"reason": "It is 50"}).text
+    )
     assert "It is 50" in chat.last_heard() and f"/ask/{chat.id}" in browser.get("/ask").text
     assert f"/ask/{chat.id}" not in browser.post(f"/ask/{chat.id}/delete").text
 
@@ -131,7 +138,9 @@ async def reads_and_proposes(streams):
     async with streams as (reading, writing, *_), ClientSession(reading, writing) as session:
         await session.initialize()
         listed = {tool.name: tool.annotations.readOnlyHint for tool in (await session.list_tools()).tools}
-        assert rows((await session.call_tool("search_products", {"search": "mug"})).structuredContent)[0]["on_hand"] == 230
+        assert (
+            rows((await session.call_tool("search_products", {"search": "mug"})).structuredContent)[0]["on_hand"] == 230
+        )
         wrong = await session.call_tool("get_product", {"sku": []})
         assert wrong.isError and "again" in wrong.content[0].text
         asked = await session.call_tool("propose_stock_count", {"counts": {"MUG": 5}})

@@ -8,7 +8,9 @@ from decimal import Decimal
 from tminus.domain import words
 from tminus.domain.store import Store
 
-_MONEY = re.compile(r"(\w+_)?(price|cost|takings|takings_at_stake|total|worth)|compare_at|before|after|to pay|\w+ takings")
+_MONEY = re.compile(
+    r"(\w+_)?(price|cost|takings|takings_at_stake|total|worth)|compare_at|before|after|to pay|\w+ takings"
+)
 _AMOUNT = re.compile(r"-?\d+(\.\d+)?")
 _FIGURE = re.compile(r"[-+−]?[^\w\s]?[\d,.]+%?")
 _LONG = 60
@@ -33,5 +35,6 @@ def looks(rows: Sequence[Sequence[object]]) -> list[str]:
     """The class of each column: figures line up on the right, and only long texts wrap."""
     columns = ([str(value) for value in column if value is not None] for column in zip(*rows, strict=True))
     return [
-        "n" if all(map(_FIGURE.fullmatch, texts)) else "long" if max(map(len, texts)) > _LONG else "" for texts in columns
+        "n" if all(map(_FIGURE.fullmatch, texts)) else "long" if max(map(len, texts)) > _LONG else ""
+        for texts in columns
     ]

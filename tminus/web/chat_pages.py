@@ -38,7 +38,13 @@ def put_question(visit: Visit, afterwards: BackgroundTasks, text: Text = "", con
 
 def _shown(tx: Tx, conversation_id: str, before: int | None = None) -> dict[str, object]:
     chat = assistant.read_conversation(tx, conversation_id, ENTRIES, before=before)
-    return {"chat": chat, "prose": prose, "cell": cards.cell, "looks_of": cards.looks, "has_earlier": len(chat.entries) == ENTRIES}
+    return {
+        "chat": chat,
+        "prose": prose,
+        "cell": cards.cell,
+        "looks_of": cards.looks,
+        "has_earlier": len(chat.entries) == ENTRIES,
+    }
 
 
 @router.get("/{conversation_id}")
