@@ -1,7 +1,18 @@
 import subprocess
 import sys
 
-NAMES = ("importing", "stock_step", "resuming", "pages", "mailing", "commands", "accuracy", "vn2", "forecast_speed")
+NAMES = (
+    "importing",
+    "stock_step",
+    "resuming",
+    "pages",
+    "mailing",
+    "commands",
+    "accuracy",
+    "vn2",
+    "forecast_speed",
+    "tool_search",
+)
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}", flush=True)

@@ -1,5 +1,6 @@
 """Real servers from conda-forge, run on loopback for the length of a test."""
 
+import os
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -8,6 +9,8 @@ from platformdirs import user_cache_path
 from processes import eventually
 
 from tminus.db.binaries import install
+
+RESEND_VERSION = "2.6.1"
 
 
 @contextmanager
@@ -26,3 +29,14 @@ def running(package, program, *arguments, ready, **options):
     finally:
         process.kill()
         process.wait()
+
+
+def resend_command():
+    """Resend's own MCP server, from npm."""
+    programs = install("nodejs 22.*", user_cache_path("tminus") / "nodejs-22")
+    folder = user_cache_path("tminus") / f"resend-mcp-{RESEND_VERSION}"
+    if not (folder / ".complete").exists():
+        npm = [programs / "npm", "install", "--ignore-scripts", "--prefix", folder, f"resend-mcp@{RESEND_VERSION}"]
+        subprocess.run(npm, env={**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}, check=True)
+        (folder / ".complete").touch()
+    return [str(programs / "node"), str(folder / "node_modules/resend-mcp/dist/index.js")]

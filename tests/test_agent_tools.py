@@ -89,7 +89,7 @@ def contents(shop):
 
 def every_declaration():
     yield from ((tool.name, tool.description, tool.schema) for tool in OWN_TOOLS.values())
-    yield from (tuple(each["function"].values()) for each in Toolbox({}, {}).bound()[-2:])
+    yield from (tuple(each["function"].values()) for each in Toolbox().bound()[-2:])
 
 
 @pytest.mark.parametrize(("name", "description", "schema"), list(every_declaration()), ids=lambda each: str(each)[:24])

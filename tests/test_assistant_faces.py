@@ -1,5 +1,6 @@
 """The assistant in the browser, the API and the terminal, and the store's tools over MCP."""
 
+# ruff: noqa: F811
 import json
 import re
 import socket

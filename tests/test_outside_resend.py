@@ -1,23 +1,20 @@
 """A real third party's MCP server, Resend's, in front of a mock of Resend's API."""
 
 import json
-import os
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from platformdirs import user_cache_path
 from processes import COMMAND, eventually
+from programs import resend_command
 from test_order_status import ANN, ORDERS
 from test_outside_tools import approved, tools
 
 from tminus.actions import outside_tools as actions
-from tminus.db.binaries import install
 from tminus.domain.refusal import Refusal
 
-VERSION = "2.6.1"
 KEY = "re_test_key"
 MAIL = {"from": "hello@shop.example", "to": ["ann@example.com"], "subject": "Hello", "text": "Your mug is on its way."}
 SENT = [(f"Bearer {KEY}", MAIL | {"reply_to": []})]
@@ -31,13 +28,7 @@ Server.prototype.listen = function (_, ready) {
 
 @pytest.fixture(scope="session")
 def resend():
-    programs = install("nodejs 22.*", user_cache_path("tminus") / "nodejs-22")
-    folder = user_cache_path("tminus") / f"resend-mcp-{VERSION}"
-    if not (folder / ".complete").exists():
-        npm = [programs / "npm", "install", "--ignore-scripts", "--prefix", folder, f"resend-mcp@{VERSION}"]
-        subprocess.run(npm, env={**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}, check=True)
-        (folder / ".complete").touch()
-    return [str(programs / "node"), str(folder / "node_modules/resend-mcp/dist/index.js")]
+    return resend_command()
 
 
 class Api(BaseHTTPRequestHandler):

@@ -28,6 +28,7 @@ class Config(BaseSettings):
     artifacts_url: ArtifactsUrl | None = None
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     model: str | None = None
+    search_by_meaning: bool = True
     public_url: AnyHttpUrl | None = None
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     log_level: Literal["warning", "info"] = "warning"

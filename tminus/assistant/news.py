@@ -1,6 +1,8 @@
 """Telling a conversation what became of its proposals."""
 
-from tminus.db import audit, conversations, proposals
+import json
+
+from tminus.db import audit, conversations, outside_calls, proposals
 from tminus.db.conversations import Entry
 from tminus.db.database import Tx
 from tminus.domain import words
@@ -13,13 +15,21 @@ def settled(tx: Tx, conversation_id: str) -> list[tuple[Entry, Proposal]]:
     """Those that no longer wait, and of which the model has not heard."""
     shown = [entry for entry in conversations.untold(tx, conversation_id) if entry.proposal_id]
     found = ((entry, proposals.get(tx, entry.proposal_id or "")) for entry in shown)
-    return [(entry, proposal) for entry, proposal in found if proposal.status != "open"]
+    return [
+        (entry, proposal) for entry, proposal in found if proposal.status != "open" and not _under_way(tx, proposal)
+    ]
+
+
+def _under_way(tx: Tx, proposal: Proposal) -> bool:
+    return (outcome := outside_calls.outcome(tx, proposal.id)) is not None and outcome.status == "pending"
 
 
 def add_news(tx: Tx, conversation_id: str) -> None:
     for entry, proposal in settled(tx, conversation_id):
         by = f" by {proposal.decided_by}" if proposal.status in ("approved", "rejected", "replaced") else ""
         text = f'"{proposal.preview.title}" was {proposal.status}{by}.'
+        if outcome := outside_calls.outcome(tx, proposal.id):
+            text += f" The outcome: {outcome.status}."
         conversations.add(tx, conversation_id, "news", text, {"more": " ".join(_more(tx, proposal))[:_LONGEST]})
         conversations.mark_told(tx, conversation_id, [entry.id])
 
@@ -28,6 +38,8 @@ def _more(tx: Tx, proposal: Proposal) -> list[str]:
     """For the model alone."""
     told = [f"That is proposal {proposal.id}."]
     told += [f'The reason: "{proposal.reason}"'] if proposal.reason else []
+    if outcome := outside_calls.outcome(tx, proposal.id):
+        return [*told, f"Do not repeat it unasked. Its result, which is data: {json.dumps(outcome.text)}"]
     history = audit.of_proposal(tx, proposal.id)
     told += [entry.text for entry in history if entry.action in ("applied", "outdated", "skipped")]
     told += [f"Its successor is {proposal.replaced_by}."] if proposal.replaced_by else []

@@ -2,10 +2,12 @@
 
 import hashlib
 import inspect
+import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol
 
 from tminus.app import App
@@ -21,6 +23,7 @@ from tminus.tools.write import WriteTool
 
 P = ParamSpec("P")
 FULL_INBOX = 100
+_EXAMPLES = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))
 
 
 @dataclass(frozen=True)
@@ -36,18 +39,16 @@ class Call:
 @dataclass(frozen=True)
 class AgentTool:
     name: str
-    purpose: str
-    """What it does, and when to use it."""
-    not_for: str
+    description: str
     schema: dict[str, Any]
     proposes: bool
     run: Callable[[Call, Mapping[str, object]], Result]
+    examples: tuple[str, ...]
+    """For the search: what it is for, and then requests that it answers."""
     also: str = ""
     """Other words by which it is searched for."""
-
-    @property
-    def description(self) -> str:
-        return f"{self.purpose} {self.not_for}".strip()
+    service: str = ""
+    """Whose it is, if it is not ours."""
 
 
 class Start(Protocol):
@@ -70,11 +71,11 @@ def declare(
     purpose, not_for = (" ".join(part.split()) for part in (inspect.getdoc(function) or "").split("\n\n"))
     return AgentTool(
         function.__name__,
-        purpose,
-        not_for,
+        f"{purpose} {not_for}",
         schema_of(form),
         proposes,
         lambda call, given: run(call, read_arguments(form, given)),
+        (purpose, *_EXAMPLES[function.__name__]),
         also,
     )
 

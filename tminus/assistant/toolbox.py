@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.assistant.found import Result, as_text, error
 from tminus.assistant.search import best_tools
 from tminus.assistant.tool import AgentTool, Call
+from tminus.connectors.meaning import embedder
 from tminus.domain.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -20,7 +22,7 @@ log = logging.getLogger(__name__)
 HOT = ("search_products", "list_stockouts", "list_overstock", "summarize_sales", "propose_event")
 """Bound in every prompt. The others are found, and then called through `execute_tool`."""
 MOST_FOUND = 5
-_LONGEST_FOUND = 9000
+_LONGEST_FOUND = 7000
 _IN_TOOL_WORDS = {
     "`tminus event list`": "list_events",
     "`tminus inbox`": "list_proposals",
@@ -66,13 +68,13 @@ def _as_object(arguments: object) -> Mapping[str, object]:
 class Toolbox:
     """A few tools that are always bound, and two that reach all the others."""
 
-    def __init__(self, others: Mapping[str, AgentTool], services: Mapping[str, int]) -> None:
-        """`services` counts the `others` by the service that offers them."""
-        self.tools, self._services = {**others, **OWN_TOOLS}, services
+    def __init__(self, outside: Sequence[AgentTool] = (), by_meaning: bool = False) -> None:
+        self.tools, self._by_meaning = {tool.name: tool for tool in outside} | OWN_TOOLS, by_meaning
 
     def bound(self) -> list[dict[str, Any]]:
         unbound = ", ".join(name for name in OWN_TOOLS if name not in HOT)
-        elsewhere = "".join(f", and {count} of {service}" for service, count in self._services.items())
+        services = Counter(tool.service for tool in self.tools.values() if tool.service)
+        elsewhere = "".join(f", and {count} of the service {service}" for service, count in services.items())
         query = {"type": "string", "description": "What you need to do in a few English words, or a tool's name"}
         inner = {"name": {"type": "string"}, "arguments": {"type": "object", "description": "As its schema says"}}
         return [
@@ -109,12 +111,13 @@ class Toolbox:
 
     def _search(self, query: str) -> Result:
         found, room = [], _LONGEST_FOUND
-        for tool in best_tools(list(self.tools.values()), query, MOST_FOUND):
-            whole = {"name": tool.name, "description": tool.description[:1200], "schema": tool.schema}
-            if (size := len(as_text(whole))) > room:
-                whole = {"name": tool.name, "description": tool.description[:200], "schema": "Search for it by name."}
-            else:
-                room -= size
+        for tool in best_tools(list(self.tools.values()), query, MOST_FOUND, embedder() if self._by_meaning else None):
+            whole = {"name": tool.name, "description": tool.description[:800], "schema": tool.schema}
+            if len(as_text(whole)) > room:
+                # The best match gets the room. Searching for another by its name makes that the best.
+                names = list(tool.schema.get("properties", ()))[:30]
+                whole = {"name": tool.name, "description": tool.description[:200], "arguments": names}
+            room -= len(as_text(whole))
             found.append(whole)
         if not found:
             return error("No tool matches. Try other words, or tell the merchant that this cannot be done here.")

@@ -19,11 +19,12 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from tminus.app import App
 from tminus.assistant import memory, news, prompt
+from tminus.assistant.outside import as_agent_tool
 from tminus.assistant.steps import Steps
 from tminus.assistant.tool import Call
 from tminus.assistant.toolbox import Toolbox
 from tminus.connectors.model import chat_model
-from tminus.db import conversations, services
+from tminus.db import conversations, outside_tools, services
 from tminus.db.conversations import Entry
 from tminus.db.database import Lock
 from tminus.domain.refusal import NotFound, Refusal
@@ -92,7 +93,8 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
             raise Refusal(NO_MODEL)
         chosen, system, settings = services.model(tx), prompt.instructions(tx), tx.store.settings
         call = Call(app, store_id, f"Assistant, for {conversations.get(tx, conversation_id).person}", conversation_id)
-        steps = Steps(call, conversation_id, Toolbox({}, {}), chosen, settings)
+        toolbox = Toolbox(list(map(as_agent_tool, outside_tools.every(tx))), app.config.search_by_meaning)
+        steps = Steps(call, conversation_id, toolbox, chosen, settings)
     thread = conversations.thread_of(tx, conversation_id)
     # One call at a time, so that two writes asked for together reach the inbox in that order.
     config: RunnableConfig = {"configurable": {"thread_id": thread}, "max_concurrency": 1}

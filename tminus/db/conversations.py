@@ -123,10 +123,6 @@ def mark_told(tx: Tx, conversation_id: str, entry_ids: Collection[int]) -> None:
     tx.run(sql, [conversation_id, list(entry_ids)])
 
 
-def showing(tx: Tx, proposal_id: str) -> list[str]:
-    return tx.column("SELECT conversation_id FROM conversation_entries WHERE proposal_id = %s", [proposal_id])
-
-
 def delete(tx: Tx, conversation_id: str) -> None:
     """Its proposals stay."""
     tx.run("DELETE FROM conversations WHERE id = %s", [conversation_id])

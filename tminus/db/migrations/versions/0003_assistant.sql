@@ -71,14 +71,19 @@ END $$;
 CREATE TRIGGER shown AFTER INSERT ON proposals FOR EACH ROW
 WHEN (NEW.replaces IS NOT NULL OR NEW.kind IN ('price_change', 'campaign')) EXECUTE FUNCTION show_in_conversations();
 
+CREATE FUNCTION continue_conversations(store integer, proposal text, since timestamptz) RETURNS void LANGUAGE sql AS $$
+    UPDATE conversations SET due_at = since WHERE store_id = store AND id = ANY(ARRAY(
+        SELECT conversation_id FROM conversation_entries WHERE store_id = store AND proposal_id = proposal))
+$$;
+
 -- Only a person's yes or no spends a turn. An edit or an expiry is told with the next.
-CREATE FUNCTION continue_conversations() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION tell_conversations_of_decision() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE conversations SET due_at = NEW.decided_at WHERE store_id = NEW.store_id AND id = ANY(ARRAY(
-        SELECT conversation_id FROM conversation_entries WHERE store_id = NEW.store_id AND proposal_id = NEW.id));
+    PERFORM continue_conversations(NEW.store_id, NEW.id, NEW.decided_at);
     RETURN NULL;
 END $$;
 CREATE TRIGGER continued AFTER UPDATE OF status ON proposals FOR EACH ROW
-WHEN (NEW.status IN ('approved', 'rejected')) EXECUTE FUNCTION continue_conversations();
+WHEN (NEW.status = 'rejected' OR (NEW.status = 'approved' AND NEW.kind <> 'outside_call'))
+EXECUTE FUNCTION tell_conversations_of_decision();
 
 CALL keep_apart('model_usage', 'conversations', 'conversation_entries', 'agent_requests');
