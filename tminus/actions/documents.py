@@ -5,6 +5,7 @@ from dataclasses import is_dataclass
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from typing import TextIO
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -38,6 +39,8 @@ def to_json(value: object, zone: tzinfo) -> str:
             return part.astimezone(zone).isoformat(timespec="seconds")
         if isinstance(part, date):
             return part.isoformat()
+        if isinstance(part, UUID):
+            return str(part)
         if is_dataclass(part) or isinstance(part, BaseModel):
             return vars(part)
         raise TypeError(f"{type(part).__name__} has no JSON form")

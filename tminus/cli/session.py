@@ -29,8 +29,11 @@ class Session:
     def app(self) -> App:
         from tminus.app import open_app
         from tminus.config import read_config
+        from tminus.tracing.export import looking_after
 
-        return self._context.with_resource(open_app(read_config()))
+        app = self._context.with_resource(open_app(read_config()))
+        self._context.with_resource(looking_after(app))
+        return app
 
     @cached_property
     def store_id(self) -> int:

@@ -139,6 +139,11 @@ def forget(tx: Tx, *details: str) -> None:
         )
 
 
+def forget_run(tx: Tx, run_id: str) -> None:
+    _let_go(tx, "run_id = %(id)s", {"id": run_id})
+    tx.run("DELETE FROM run_labels WHERE run_id = %s", [run_id])
+
+
 def _let_go(tx: Tx, which: str, params: dict[str, Any]) -> int:
     return tx.run(f"DELETE FROM turns WHERE model_calls = 0 AND {which}", params) + tx.run(
         f"""UPDATE turns SET (title, error, spans, replay, send_at, verdict) = ('', NULL, NULL, NULL, NULL, NULL)

@@ -1,6 +1,7 @@
 """A run is a story of turns, and a turn is a tree of spans."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -45,6 +46,13 @@ class Span:
     tokens_out: int | None = None
     cost: Decimal | None = None
     """Of a model call, in US dollars. `None` is unknown, not free."""
+
+    def answer(self, result: Mapping[str, Any]) -> None:
+        """For an agent's tool, whose errors are answers too."""
+        self.outputs, self.error = (None, str(result["error"])) if "error" in result else (result, None)
+
+    def masked(self, mask: Callable[[Any], Any]) -> "Span":
+        return replace(self, **{name: mask(getattr(self, name)) for name in ("name", "inputs", "outputs", "error")})
 
 
 @dataclass(frozen=True)
