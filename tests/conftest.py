@@ -20,7 +20,11 @@ settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
 
-for name in [name for name in os.environ if name.startswith(("TMINUS_", "OPENAI_"))]:
+for name in [
+    name
+    for name in os.environ
+    if name.startswith(("TMINUS_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "LANGFUSE_", "OTEL_"))
+]:
     del os.environ[name]
 # The servers that stand in for the outside are all on loopback.
 os.environ |= {"TMINUS_ALLOW_PRIVATE": "127.0.0.1", "TMINUS_ALLOWED_HOSTS": "testserver"}

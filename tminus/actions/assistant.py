@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from tminus.app import App
-from tminus.db import conversations, proposals, services, usage
+from tminus.db import conversations, proposals, services, turns, usage
 from tminus.db.conversations import Conversation, Entry
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
@@ -114,3 +114,4 @@ def delete_conversation(app: App, who: Visitor, conversation_id: str) -> None:
             raise Conflict("The assistant is answering in it. Delete it when that is done.")
         with app.db.begin(conn, who.store_id) as tx:
             conversations.delete(tx, conversation_id)
+            turns.forget_run(tx, conversation_id)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import App
-from tminus.db import due, history, rehearsal, stores
+from tminus.db import due, history, rehearsal, stores, turns
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.domain.refusal import Conflict, Refusal
@@ -46,6 +46,7 @@ def advance_clock(app: App, who: Visitor, to: str, stop: bool = True) -> Advance
                 if stop and _stuck(tx) - stuck:
                     return Advanced(tx.now, "failure")
                 if tx.now >= target or app.stopping.is_set():
+                    turns.expire(tx)
                     return Advanced(tx.now)
                 tx.lock(Lock.WRITES)
                 # What is a worker's job need not hold the clock up.

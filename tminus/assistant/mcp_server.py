@@ -15,6 +15,8 @@ from tminus.assistant.found import as_text
 from tminus.assistant.tool import AgentTool, Call
 from tminus.assistant.toolbox import call_tool
 from tminus.db.credentials import Visitor
+from tminus.db.ids import new_id
+from tminus.tracing.turns import Of, turn
 
 _INSTRUCTIONS = (
     "A merchant's store in T-Minus. Start with get_store_status for its date and currency. Tools named propose_… put a "
@@ -25,6 +27,14 @@ _INSTRUCTIONS = (
 
 def _offered(who: Visitor) -> dict[str, AgentTool]:
     return {name: tool for name, tool in OWN_TOOLS.items() if who.may("propose") or not tool.proposes}
+
+
+def answer_call(app: App, who: Visitor, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    made = Call(app, who.store_id, f"An agent of {who.person}")
+    of = Of("mcp", new_id("a"), f"{name[:100]}, for {who.person}")
+    with turn(app, who.store_id, of, name[:100], arguments) as traced:
+        traced.answer(result := call_tool(_offered(who), made, name, arguments))
+    return result
 
 
 def build(caller: Callable[[Server[Any, Any]], tuple[App, Visitor]]) -> Server[Any, Any]:
@@ -43,8 +53,7 @@ def build(caller: Callable[[Server[Any, Any]], tuple[App, Visitor]]) -> Server[A
 
     async def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         app, who = caller(server)
-        made = Call(app, who.store_id, f"An agent of {who.person}")
-        result = await anyio.to_thread.run_sync(call_tool, _offered(who), made, name, arguments)
+        result = await anyio.to_thread.run_sync(answer_call, app, who, name, arguments)
         text = types.TextContent(type="text", text=as_text(result))
         return types.CallToolResult(content=[text], structuredContent=result, isError="error" in result)
 

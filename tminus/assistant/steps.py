@@ -23,6 +23,7 @@ from tminus.domain import words
 from tminus.domain.figures import unchecked
 from tminus.domain.refusal import Refusal
 from tminus.domain.settings import StoreSettings
+from tminus.spans import span
 
 MOST_CALLS_AT_ONCE = 8
 PATIENCE_SECONDS = 120
@@ -99,7 +100,9 @@ class Steps(AgentMiddleware):
         with self._db.write(self._call.store_id) as tx:
             entry_id = conversations.add(tx, self._id, "tool", name[:100], {"arguments": arguments})
         if position < MOST_CALLS_AT_ONCE:
-            result = self._toolbox.call(replace(self._call, key=f"{asking.id}:{position}"), name, arguments)
+            with span("tool", name[:100], arguments) as traced:
+                result = self._toolbox.call(replace(self._call, key=f"{asking.id}:{position}"), name, arguments)
+                traced.answer(result)
         else:
             result = error(f"Make {MOST_CALLS_AT_ONCE} calls at most in one go. Call this again if you still need it.")
         with self._db.write(self._call.store_id) as tx:

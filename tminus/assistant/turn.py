@@ -28,6 +28,7 @@ from tminus.db import conversations, outside_tools, services
 from tminus.db.conversations import Entry
 from tminus.db.database import Lock
 from tminus.domain.refusal import NotFound, Refusal
+from tminus.tracing.turns import Of, turn
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +50,12 @@ def take_turn(app: App, store_id: int, conversation_id: str) -> bool:
                 return False
             news.add_news(tx, conversation_id)
             heard = [entry for entry in conversations.untold(tx, conversation_id) if not entry.proposal_id]
+            about = conversations.get(tx, conversation_id)
+        said = {"heard": [{"kind": entry.kind, "text": entry.text} for entry in heard], "by": about.person}
         problem = None
         try:
-            _answer(app, conn, store_id, conversation_id, heard)
+            with turn(app, store_id, Of("assistant", conversation_id, about.title), "answer", said):
+                _answer(app, conn, store_id, conversation_id, heard)
         except Refusal as refusal:
             problem = str(refusal)
         except psycopg.OperationalError:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tminus.cli import (
+    activity,
     assistant,
     attention,
     backups,
@@ -31,6 +32,7 @@ for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli
     cli.add_typer(commands)
 cli.add_typer(people.cli)
 cli.add_typer(assistant.cli)
+cli.add_typer(activity.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(attention.cli)
 cli.add_typer(backups.cli)
