@@ -1,6 +1,7 @@
 """The assistant's prompt and its tool search, with the store's own tools and Resend's 77.
 
-The requests are generated and model-labelled, from the tools' names and descriptions alone.
+The requests are generated and model-labelled, from the tools' names and descriptions alone. "As queries" are the
+unseen ones as a large model put them to `search_tools`, knowing only that tool's description.
 """
 
 import json
@@ -47,7 +48,7 @@ def main() -> None:
         what = f"Prompt with {len(box.tools)} tools: {ours:,} tokens, and {bound:,} with all bound"
         verdict(what, ours / bound, ours <= bound / 5, "0.2 at most")
     tools = list(Toolbox(outside).tools.values())
-    for name in ("tuned_on", "unseen"):
+    for name in ("tuned_on", "unseen", "as_queries"):
         rows = [line.split("\t") for line in Path(__file__).with_name(f"requests_{name}.tsv").read_text().splitlines()]
         for how, embed in (("words and meaning", embedder()), ("words alone", None)):
             hits: dict[bool, list[bool]] = {True: [], False: []}

@@ -18,6 +18,7 @@ from tminus.domain.refusal import Refusal
 
 VERBS = ("get", "list", "search", "count", "summarize", "propose", "execute")
 FREE_TEXT = {"search", "name", "tag", "code", "email", "number", "location", "supplier", "headline", "message"}
+OF_TRACING = {"turns", "row_changes", "told_in"}
 OF_PROPOSING = {"proposals", "proposal_lines", "runs", "audit", "audiences", "agent_requests"}
 
 
@@ -112,12 +113,12 @@ def test_a_tool_answers_within_bounds_and_changes_nothing_but_the_inbox(busy, na
     changed = {table for table, digest in contents(busy).items() if digest != before[table]}
     assert OWN_TOOLS[name].proposes == name.startswith("propose_") == ("proposal_id" in result)
     if OWN_TOOLS[name].proposes:
-        assert "proposals" in changed and changed - OF_PROPOSING <= {"spans"}
+        assert "proposals" in changed and changed - OF_PROPOSING <= OF_TRACING
         assert use(busy, name, **arguments)["proposal_id"] == result["proposal_id"]
         assert busy.show(result["proposal_id"]).status == "open"
         busy.reject(result["proposal_id"])
     else:
-        assert changed <= {"spans"}
+        assert changed <= OF_TRACING
     assert f"Call {name} again" in use(busy, name, **arguments, nonsense=1)["error"]
 
 
@@ -211,3 +212,20 @@ def test_a_clearance_of_chosen_products_discounts_only_those_and_nothing_restock
 def test_a_change_of_terms_says_whose_they_are(shop):
     asked = use(shop, "propose_supplier_terms", supplier="Potter", email="new@potter.example")
     assert "Sets email to new@potter.example, for Potter." in asked["about"]
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [
+        ("mugs", "M-1 M-10"),
+        ("mug red", "M-1"),
+        ("Boxes", "B"),
+        ("berries", "M-10"),
+        ("m-1", "M-1 M-10"),
+        ("(50%", "B"),
+        ("é", ""),
+    ],
+)
+def test_products_are_found_by_plurals_and_in_any_order(empty_shop, search, found):
+    empty_shop.load("sku,title\nM-1,Red mug\nM-10,Berry mug\nS,Smuggler\nB,Box (50% recycled)\n")
+    assert [row["sku"] for row in rows(use(empty_shop, "search_products", search=search))] == found.split()

@@ -18,7 +18,7 @@ Day = Annotated[date, Field(ge=date(YEARS[0], 1, 1), le=date(YEARS[-1], 1, 1), d
 Number = Annotated[Decimal, Field(ge=0, lt=10**9, decimal_places=6), WithJsonSchema({"type": "number"})]
 Percent = Annotated[Number, Field(description="Percent off: 20 is a fifth")]
 Skip = Annotated[int, Field(ge=0, le=10**7, description="Rows to skip, for the next page")]
-Search = Annotated[Text, Field(description="Part of a title or SKU, or a tag")]
+Search = Annotated[Text, Field(description="Words of a title or tag, or a SKU")]
 Sku = Annotated[Text, Field(description="From search_products")]
 Skus = Annotated[tuple[Text, ...], Field(max_length=200)]
 EventId = Annotated[Text, Field(description="From list_events")]

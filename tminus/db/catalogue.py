@@ -50,6 +50,10 @@ def named(tx: Tx, name: str) -> Product:
     return found[0]
 
 
+def ids_with_sku(tx: Tx, sku: str) -> list[int]:
+    return tx.column("SELECT id FROM products WHERE sku_key = %s AND sku_key <> ''", [name_key(sku)])
+
+
 def refuse_unknown(tx: Tx, sku_keys: Collection[str]) -> None:
     for key in tx.column("SELECT unnest(%s::text[]) EXCEPT SELECT sku_key FROM products ORDER BY 1", [list(sku_keys)]):
         raise _no_such(tx, key)

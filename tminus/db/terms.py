@@ -1,7 +1,7 @@
 """Searching and editing products' and suppliers' terms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
@@ -20,6 +20,8 @@ class Search:
     """Part of a SKU or title, or a whole tag."""
     supplier: str = ""
     lacking: Lacking = ""
+    patterns: list[str] = field(default_factory=list)
+    """Regular expressions in lower case, each of which its SKU, title or tags must match."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class SupplierRow:
 
 _FOUND = """FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id WHERE status <> 'archived'
     AND (%(text)s = '' OR strpos(lower(sku || ' ' || title), lower(%(text)s)) > 0 OR lower(%(text)s) = ANY(tags))
+    AND lower(concat(sku, ' ', title, ' ', array_to_string(tags, ' '))) ~ ALL(%(patterns)s::text[])
     AND (%(supplier)s = '' OR s.name = %(supplier)s)
     AND CASE %(lacking)s WHEN 'supplier' THEN supplier_id IS NULL WHEN 'cost' THEN coalesce(cost, supplier_cost) IS NULL
                          WHEN 'on_hand' THEN on_hand IS NULL ELSE true END"""

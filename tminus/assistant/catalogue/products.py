@@ -1,5 +1,6 @@
 """Tools for the catalogue."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -17,9 +18,15 @@ from tminus.domain.refusal import NotFound
 from tminus.tools.terms import EditTerms, TermsChange, read_edit
 
 
-def matching(tx: Tx, search: str, supplier: str = "") -> list[int]:
+def _by_words(search: str) -> list[str]:
+    """In any order, each at the start of a word. "Mugs" finds "mug", and "boxes" "box"."""
+    stems = (re.sub(r"(?<=[a-z]{3})(ies|(?<=[hsx])es|s|y)$", "", word) for word in search.lower().split())
+    return [f"(^|[^[:alnum:]]){re.escape(stem)}" for stem in stems]
+
+
+def matching(tx: Tx, search: str) -> list[int]:
     """Never none: an empty answer would read as "nothing sold" or "nothing runs out"."""
-    found = terms.product_ids(tx, terms.Search(search, supplier and catalogue.supplier_named(tx, supplier).name))
+    found = catalogue.ids_with_sku(tx, search) or terms.product_ids(tx, terms.Search(patterns=_by_words(search)))
     if not found:
         raise NotFound(f'No product matches "{search}". Try one shorter word, or a tag from list_tags.')
     return found
@@ -37,7 +44,9 @@ def search_products(
 
     Not for what will run out: use list_stockouts.
     """
-    wanted = terms.Search(search, supplier and catalogue.supplier_named(tx, supplier).name, lacking or "")
+    wanted = terms.Search(
+        "", supplier and catalogue.supplier_named(tx, supplier).name, lacking or "", _by_words(search)
+    )
     total, found = len(terms.product_ids(tx, wanted)), terms.products(tx, wanted, skip, MOST_ROWS + 1)
     return Found(
         f"{words.count(total, 'product')} found.",
