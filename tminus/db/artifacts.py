@@ -54,3 +54,11 @@ def get(tx: Tx, artifact_id: int) -> tuple[Artifact, bytes | None]:
 def mark_stored(tx: Tx, artifact_id: int) -> None:
     sql = "UPDATE artifacts SET content = NULL, due_at = NULL, failures = 0, last_error = NULL WHERE id = %s"
     tx.run(sql, [artifact_id])
+
+
+def text_ids(tx: Tx) -> set[int]:
+    return set(tx.column("SELECT id FROM artifacts WHERE name NOT LIKE '%.pdf'"))
+
+
+def replace(tx: Tx, artifact_id: int, content: bytes) -> None:
+    tx.run("UPDATE artifacts SET content = %s, due_at = %s WHERE id = %s", [content, tx.now, artifact_id])
