@@ -15,6 +15,7 @@ from tminus.cli import (
     calendar,
     connections,
     customer_orders,
+    customers,
     data,
     decisions,
     imports,
@@ -36,6 +37,7 @@ cli.add_typer(activity.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(attention.cli)
 cli.add_typer(backups.cli)
+cli.add_typer(customers.cli, name="customer")
 cli.add_typer(customer_orders.cli)
 cli.add_typer(outside_tools.cli)
 

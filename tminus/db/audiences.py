@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from tminus.db import erased
 from tminus.db.database import Tx
 from tminus.db.mail import HAD_IT
 from tminus.domain.audience import RECENT_DAYS, TAG
@@ -56,7 +57,8 @@ def has_subscribers(tx: Tx) -> bool:
 def unsubscribe(tx: Tx, customer_id: int, token: str) -> bool:
     sql = """UPDATE customers SET consent = 'refused', tell_platform = true
              WHERE id = %s AND unsubscribe_token::text = %s"""
-    return bool(tx.run(sql, [customer_id, token]))
+    was_erased = "SELECT true FROM erased WHERE customer_id = %s"
+    return bool(tx.run(sql, [customer_id, token]) or tx.value(was_erased, [customer_id]))
 
 
 def members(tx: Tx, audience_id: int) -> list[tuple[str, str | None]]:
@@ -70,6 +72,8 @@ def members(tx: Tx, audience_id: int) -> list[tuple[str, str | None]]:
 
 def suppress(tx: Tx, address: str, why: str | None) -> None:
     """With no reason, it comes off the list. Its consent stays what it was."""
+    if erased.has(tx, address):
+        return
     tx.run(
         """INSERT INTO customers (email, consent, suppressed) VALUES (%s, 'unknown', %s)
            ON CONFLICT (store_id, email) DO UPDATE SET suppressed = excluded.suppressed""",

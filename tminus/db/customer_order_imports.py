@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tminus.db import erased
 from tminus.db.database import Tx
 from tminus.db.staging import stage
 from tminus.domain.customer_orders import LONGEST_NUMBER
@@ -12,6 +13,7 @@ def save_orders(tx: Tx, frame: pl.DataFrame, from_file: bool) -> None:
 
     A file changes only what it speaks of, and never what the platform has said, which would not say it again.
     """
+    frame = erased.without_them(tx, frame)
     if frame.is_empty():
         return
     stage(tx, frame, "number", "customer", "email", "shipped_on", "parcels")

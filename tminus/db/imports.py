@@ -4,9 +4,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from tminus.db import erased
 from tminus.db.database import Tx
 from tminus.db.staging import Written, add_suppliers, stage
 from tminus.db.terms import refuse_a_missing_rate
+from tminus.domain import words
 from tminus.domain.catalogue import name_key
 
 
@@ -24,6 +26,7 @@ def suppliers(tx: Tx, frame: pl.DataFrame) -> Written:
 
 def customers(tx: Tx, frame: pl.DataFrame) -> Written:
     """An opt-out always wins, and a blank changes nobody's consent."""
+    offered, frame = len(frame), erased.without_them(tx, frame)
     stage(tx, frame)
     before = tx.value("SELECT count(*) FROM customers")
     name, external_id = (
@@ -43,7 +46,8 @@ def customers(tx: Tx, frame: pl.DataFrame) -> Written:
                                ELSE excluded.consent END"""
     )
     added = tx.value("SELECT count(*) FROM customers") - before
-    return Written(added, len(frame) - added)
+    left_out = f"Left out, since they were erased: {words.count(offered - len(frame), 'customer')}."
+    return Written(added, len(frame) - added, [left_out] * (offered > len(frame)))
 
 
 def sales(tx: Tx, frame: pl.DataFrame) -> Written:
@@ -53,7 +57,7 @@ def sales(tx: Tx, frame: pl.DataFrame) -> Written:
     """
     stored = ("quantity", "sku_key", "unit_price", "order_id", "customer", "in_stock", "promoted", "featured")
     columns = [name for name in stored if name in frame]
-    stage(tx, frame.select("date", *columns))
+    stage(tx, erased.unnamed(tx, frame).select("date", *columns))
     span = [frame["date"].min(), frame["date"].max()]
     tx.run("INSERT INTO sales_spans (first_day, last_day) VALUES (%s, %s) ON CONFLICT DO NOTHING", span)
     replaced = 0

@@ -33,6 +33,11 @@ def public_urls(db: Database, containing: str) -> list[str]:
         return [url for (url,) in conn.execute(sql, [containing])]
 
 
+def copy_of(db: Database, store_id: int) -> int | None:
+    with db.connection() as conn:
+        return next((row[0] for row in conn.execute("SELECT id FROM stores WHERE copy_of = %s", [store_id])), None)
+
+
 def choose(db: Database, name: str | None) -> int:
     """The named store, or the only one. The demo steps aside once there is a store of the merchant's own."""
     stores = names(db, copies=True) if name else names(db, demo=False) or names(db)
