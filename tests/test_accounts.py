@@ -49,6 +49,7 @@ def test_an_invitation_comes_by_mail_works_once_and_is_kept_nowhere_that_a_viewe
     assert sign_in(guest, email).status_code == 401
     assert ["up to $2,500.00" in guest.get(link).text for _ in range(2)] == [True, True]
     assert guest.post(link, data={"password": "short"}).status_code == 422
+    assert 'called "ANN" already' in refusal(guest.post(link, data={"name": "ANN"}, headers=JSON))[1]
     assert "Signed in as Bob" in guest.post(link, data={"name": "Bob", "password": PASSWORD}).text
     assert browser(store.app).post(link, data={"password": NEW}).status_code == 401
     assert sign_in(browser(store.app), email.upper()).status_code == 200

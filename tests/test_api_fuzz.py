@@ -20,16 +20,14 @@ AWKWARD = ["", "0", "-1", "1e999", "NaN", "9" * 30, "drop", "RUG", "#1", "0001-0
 
 def mixed(data, generated, real):
     """Generated text is hardly ever an id or a date, so it would be refused at the first check."""
-    if not isinstance(generated, dict):
-        return generated
-    return {
-        name: data.draw(
-            st.sampled_from([real(name, value), value])
-            if data.draw(st.integers(0, 4)) < 4
-            else st.sampled_from(AWKWARD)
-        )
-        for name, value in generated.items()
-    }
+
+    def one(name, value):
+        choice = data.draw(st.integers(0, 5))
+        if choice == 5:
+            return data.draw(st.sampled_from(AWKWARD))
+        return value if choice == 4 else mixed(data, real(name, value), {}.get)
+
+    return {name: one(name, value) for name, value in generated.items()} if isinstance(generated, dict) else generated
 
 
 @pytest.mark.usefixtures("offline")
@@ -38,7 +36,9 @@ def test_no_request_gets_a_500(server, tmp_path):
     with store.write() as tx:
         services.remove(tx, services.find(tx, "model"))
     web, headers = create_web(server), dict(store.owner.api("own").headers)
-    operations = [each.ok() for each in schemathesis.openapi.from_asgi("/openapi.json", web).get_all_operations()]
+    schema = schemathesis.openapi.from_asgi("/openapi.json", web)
+    schema.config.generation.update(with_security_parameters=False)
+    operations = [each.ok() for each in schema.get_all_operations()]
     statuses, faults = [], {}
 
     def fuzz(operation):

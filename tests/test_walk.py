@@ -10,7 +10,7 @@ from fastapi.routing import iter_route_contexts
 from furnished import Furnished
 from shop import Shop
 from starlette.routing import compile_path
-from team import Person, browser, offline, quick_hashes, with_token  # noqa: F401
+from team import Person, browser, new_address, offline, quick_hashes, with_token  # noqa: F401
 
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.db import credentials
@@ -217,7 +217,13 @@ class Page(HTMLParser):
 
 @pytest.mark.parametrize("role", ["viewer", "approver"])
 def test_pages_show_only_the_links_and_buttons_that_one_may_use_under_a_strict_policy(routes, store, role):
-    person, seen, queue, buttons, unusable = Person(store, "Pat", role), set(), {"/"}, set(), []
+    person, seen, queue, buttons, unusable = (
+        Person(store, f"Pat the {role}", role, email=new_address(role)),
+        set(),
+        {"/"},
+        set(),
+        [],
+    )
     posts = [(compile_path(each.path)[0], each.needs) for each in routes if each.method == "POST"]
     while queue:
         seen.add(path := queue.pop())

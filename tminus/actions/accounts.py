@@ -14,7 +14,7 @@ from tminus.db import accounts, audit, credentials, members, services
 from tminus.db.credentials import Kind, Visitor
 from tminus.db.database import Lock
 from tminus.domain.letter import Letter
-from tminus.domain.people import email_key, read_email, read_name
+from tminus.domain.people import email_key, read_email, read_name, refuse_namesake
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.rights import Unproven
 
@@ -74,6 +74,8 @@ def join(app: App, secret: str, name: str, password: str, place: str) -> str:
     """Somebody with an account gives its password: the owner who invited them holds this link too."""
     invited, email = addressee(app, "invitation", secret)
     name, is_new = read_name(name or invited.person, email), not has_password(app, email)
+    with app.db.read(invited.store_id) as tx:
+        refuse_namesake(name, email, members.every(tx))
     hashed = passwords.hash_new(password, email) if is_new else passwords.prove(app, email, password, place)
     addressee(app, "invitation", secret, spend=True)
     with app.db.connection() as conn, conn.transaction():

@@ -9,7 +9,7 @@ from tminus.db import accounts, audit, credentials, members, services
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.domain.letter import Letter
-from tminus.domain.people import Member, email_key, read_email, read_limit, read_name
+from tminus.domain.people import Member, email_key, read_email, read_limit, read_name, refuse_namesake
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.rights import Role
 
@@ -36,6 +36,7 @@ def invite(app: App, who: Visitor, here: str, email: str, role: Role, limit: str
             raise Conflict(f"{email} belongs to this store already.")
         if not known and len(members.every(tx)) >= MOST_PEOPLE:
             raise Refusal(f"A store may have {MOST_PEOPLE} people at most.")
+        refuse_namesake(name, email, members.every(tx))
         members.save(tx, email, name, role, amount)
         credentials.void_invitation(tx, email)
         audit.record(tx, "people", f"Invited {email} as {_standing(tx, role, amount)}.", actor=who.person)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -43,6 +44,12 @@ def read_name(typed: str, email: str) -> str:
     if len(name) > LONGEST_NAME:
         raise Refusal(f"A name may have {LONGEST_NAME} characters at most.")
     return name
+
+
+def refuse_namesake(name: str, email: str, people: Iterable[Member]) -> None:
+    """The audit log knows people by their names."""
+    if any(each.name.casefold() == name.casefold() and each.email != email for each in people):
+        raise Refusal(f'Somebody in this store is called "{name}" already. Add a surname or an initial.')
 
 
 def read_limit(typed: str, role: Role, currency: Currency) -> Decimal | None:

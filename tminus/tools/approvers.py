@@ -45,7 +45,7 @@ def hindrance(tx: Tx, who: Visitor, proposal: Proposal) -> Refusal | None:
             "Sign in with your password, or use a token from `tminus token --for EMAIL`."
         )
     if who.email in members.first_approvals(tx, proposal.id):
-        return Conflict("You have approved this already. The second approval must be another person's.")
+        return Conflict("The second approval must be another person's.")
     return None
 
 
