@@ -8,13 +8,14 @@ import psycopg
 import pytest
 import releases
 from model_server import ScriptedModel
+from outside_server import OutsideServer
 from processes import eventually
 from shop import Clock, Shop
 
 from tminus.actions.catch_up import catch_up
 from tminus.app import open_app
 from tminus.config import Config
-from tminus.db import services
+from tminus.db import vault
 from tminus.db.credentials import Visitor
 from tminus.db.migrate import FORMAT, after_upgrade, migrate, revisions, upgrade
 from tminus.graphs import resume
@@ -22,14 +23,25 @@ from tminus.scheduler.worker import working
 
 NEVER_WAIT = {"__start__", "replan"}
 SUBSCRIBERS = ["ann@example.com", "bob@example.com", "cat@example.com"]
+ANY_ANSWER = {"max_discount_percent": 15, "budget": None, "leave_out": []}
+ANY_ANSWER |= {"headline": "Come in", "message": "We are open.", "cancel": False}
 BEGIN_IN_0002 = """SELECT set_config('tminus.store', id::text, true), set_config('role', 'tminus_store', true)
                    FROM stores WHERE id = 1"""
 
 
 class Reopened(Shop):
-    def __init__(self, app, store):
+    """Its model and its MCP server have moved to other ports."""
+
+    def __init__(self, app, store, model, outside):
         self.app, self.id, self.clock, self.who = app, store["id"], app.db.clock, Visitor(store["id"], "Owner")
         self.clock.now = datetime.fromisoformat(store["now"])
+        self.folder = app.config.folder
+        model.answers[:], outside.calls[:] = [ANY_ANSWER] * 2, []
+        with self.write() as tx:
+            for table, url in (("services", model.url), ("outside_servers", outside.url)):
+                for row_id, sealed in tx.rows(f"SELECT id, sealed FROM {table}"):
+                    moved = vault.seal(tx.config, vault.unseal(tx.config, sealed) | {"url": url})
+                    tx.run(f"UPDATE {table} SET sealed = %s WHERE id = %s", [moved, row_id])
 
 
 def as_released(database_url, name):
@@ -56,57 +68,53 @@ def test_every_run_that_a_release_left_waiting_finishes_as_it_should(name, datab
         public_url="https://tminus.example",
         secret_key=releases.SECRET_KEY,
     )
-    with open_app(config, Clock("2027-11-05T08:00Z")) as app, ScriptedModel() as model:
+    with open_app(config, Clock("2027-11-05T08:00Z")) as app, ScriptedModel() as model, OutsideServer() as outside:
         for scene, store in releases.read(name)["stores"].items():
-            shop = Reopened(app, store)
+            print(scene)
+            shop = Reopened(app, store, model, outside)
             mailbox.received.clear()
-            reconnect(shop, model)
-            assert [each.id for each in shop.inbox()] == list(store["inbox"]), scene
+            assert [each.id for each in shop.inbox()] == list(store["inbox"])
             for proposal_id, shown in store["inbox"].items():
-                assert (shop.show(proposal_id).title, shop.show(proposal_id).lines) == tuple(shown.values()), scene
+                assert (shop.show(proposal_id).title, shop.show(proposal_id).lines) == tuple(shown.values())
+
             catch_up(app, shop.id)
-            finish(shop, scene)
+            shop.approve_until(shop.now.isoformat())
+            finish(shop, scene, model, outside)
+
             mailed = Counter(store["mailed"] + [address for address, _ in mailbox.received])
-            assert all(shop.show(each).status == "approved" for each in store["inbox"]), scene
-            assert sum(n for address, n in mailed.items() if "orders@" in address) == len(shop.orders()) > 0, scene
-            assert [mailed[each] for each in SUBSCRIBERS] == [len(shop.audit("reviewed"))] * 3, scene
-            assert shop.status().failing == [] and shop.price("RUG") == "100.00", scene
+            assert all(shop.show(each).status == "approved" for each in store["inbox"])
+            assert sum(n for address, n in mailed.items() if "orders@" in address) == len(shop.orders())
+            assert [mailed[each] for each in SUBSCRIBERS] == [len(shop.audit("reviewed"))] * 3
+            assert shop.status().failing == []
             with shop.read() as tx:
-                assert tx.column("SELECT graph FROM runs WHERE step IS NOT NULL OR interrupt_id IS NOT NULL") == [
-                    "restock"
-                ]
+                assert tx.column("SELECT graph FROM runs WHERE num_nonnulls(step, interrupt_id) > 0") == ["restock"]
 
 
-def reconnect(shop, model):
-    with shop.write() as tx:
-        if own := services.find(tx, "model"):
-            services.save(tx, "model", own.name, services.values(tx, own) | {"url": model.url})
-    model.answers[:] = [
-        {
-            "max_discount_percent": 15,
-            "budget": None,
-            "leave_out": [],
-            "headline": "Come in",
-            "message": "Do.",
-            "cancel": False,
-        }
-    ] * 2
-
-
-def finish(shop, scene):
-    with shop.read() as tx:
-        has_event = tx.value("SELECT true FROM events")
-    if not has_event:
-        shop.approve_until("2027-11-16")
+def finish(shop, scene, model, outside):
+    if "outside call" in scene:
+        was_under_way = scene == "in an outside call"
+        assert outside.calls == [("text", {"to": "+4412", "body": "Hello"})] * (not was_under_way)
+        assert len(shop.audit("call_unknown" if was_under_way else "called")) == 1
         return
+    if "conversation" in scene:
+        heard = [str(each.get("content")) for each in model.requests[-1]["messages"]]
+        assert any("two dozen mugs" in each for each in heard) and "PO-0001" in heard[-1]
+    elif "restock" in scene:
+        shop.load("sku,on_hand\nJUG,0\n")
+        shop.approve_until("2027-11-16")
+        assert shop.export("purchase-orders", sku="JUG")
+    elif "by hand" not in scene:
+        finish_the_chain(shop, scene)
+    assert shop.orders()
+
+
+def finish_the_chain(shop, scene):
     if shop.now < datetime.fromisoformat("2027-11-28T00:00Z"):
         shop.approve_until("2027-11-28")
-        assert shop.price("RUG") == (
-            "80.00" if scene not in ("reading a note", "deciding edited prices") else "85.00"
-        ), scene
-        assert (shop.price("TEA") == "10.00") == scene.startswith("correcting"), scene
+        assert shop.price("RUG") == ("85.00" if scene in ("reading a note", "deciding edited prices") else "80.00")
+        assert (shop.price("TEA") == "10.00") == scene.startswith("correcting")
     shop.approve_until("2027-12-03")
-    assert len(shop.audit("reviewed")) == len(shop.audit("sale_ended")) == 1, scene
+    assert len(shop.audit("reviewed")) == len(shop.audit("sale_ended")) == 1 and shop.price("RUG") == "100.00"
     if scene == "asking for copy":
         assert shop.export("mail", kind="campaign")[0]["subject"].startswith("Come in")
 

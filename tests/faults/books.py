@@ -1,5 +1,6 @@
 """Holding what the mail server, the shop and the bucket recorded against what the merchant approved."""
 
+import json
 import re
 from collections import Counter
 from datetime import datetime
@@ -17,8 +18,8 @@ def _during(proposal, now):
 class Books:
     """One store's, closed each day once all its work is done. A finding is (kind, text)."""
 
-    def __init__(self, merchant, mail_server, bucket):
-        self.merchant, self._mail_server, self._bucket = merchant, mail_server, bucket
+    def __init__(self, merchant, mail_server, bucket, texter):
+        self.merchant, self._mail_server, self._bucket, self._texter = merchant, mail_server, bucket, texter
         self.tally, self._mails, self._read = Counter(), Counter(), 0
         self._off_by, self._unknown, self._held = Counter(), Counter(), {}
         self._prices = dict(REGULAR)
@@ -62,7 +63,7 @@ class Books:
         for address, raw in new:
             if address.endswith(f"@{merchant.name}.example") and address != merchant.owner:
                 text = message_from_bytes(raw, policy=policy.default).get_body(["plain"]).get_content()
-                self._mails[address, " ".join(re.findall(r"^(Fair \d+|[\d,]+ x [\w-]+)", text, re.M))] += 1
+                self._mails[address, " ".join(re.findall(r"(\AFair \d+|^[\d,]+ x [\w-]+)", text, re.M))] += 1
 
     def _mail_due(self, now):
         merchant, due = self.merchant, Counter()
@@ -106,4 +107,21 @@ class Books:
         filed = sum(bool(re.fullmatch(rf"/\w+/{merchant.store_id}/.*\.pdf", path)) for path in self._bucket.files)
         if filed != orders:
             yield "doubled" if filed > orders else "lost", f"{filed} orders are in the bucket, not {orders}"
-        self.tally.update(chains=len(merchant.events), approvals=len(merchant.approved), orders=orders)
+        yield from self._check_texts()
+        self.tally.update(
+            chains=len(merchant.events), approvals=len(merchant.approved), orders=orders, stops=merchant.stops
+        )
+
+    def _check_texts(self):
+        """A call is made once at most. Where it is not shown as done, the merchant is told so."""
+        merchant = self.merchant
+        calls = {each["id"]: json.loads(each["terms"]["arguments"])["body"] for each in self._approved("outside_call")}
+        listed = merchant.get("/outside/calls?limit=1000") if calls else []
+        unsure = Counter(calls.get(each["proposal_id"]) for each in listed if each["status"] in ("failed", "unknown"))
+        came = Counter(text for text in self._texter.texts if text.startswith(f"{merchant.name},"))
+        due = Counter(calls.values())
+        for text in came - due:
+            yield "doubled" if due[text] else "unapproved", f'"{text}" was sent {came[text]} times'
+        for text in due - came - unsure:
+            yield "lost", f'"{text}" was never sent'
+        self.tally.update({"outside calls": came.total(), "calls listed as failed or unknown": unsure.total()})

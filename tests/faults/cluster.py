@@ -17,6 +17,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 # A new process would otherwise spend seconds on imports, and there are hundreds of them.
 _FORKS.set_forkserver_preload(
     [
+        "tminus.connectors.mcp_client",
         "langchain_openai",
         "tminus.connectors.order_pdf",
         "tminus.scheduler.platform.job",

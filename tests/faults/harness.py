@@ -16,7 +16,7 @@ from standins import STANDINS
 from faults.books import Books
 from faults.cluster import Cluster, SharedClock
 from faults.merchant import PATIENCE_SECONDS, Merchant
-from faults.outside import Bucket, MailServer, Model, new_shop
+from faults.outside import Bucket, MailServer, Model, Texter, new_shop
 from faults.trouble import Trouble
 from tminus.app import open_app
 from tminus.config import Config
@@ -56,7 +56,9 @@ def run(subject, plan, folder, shared, say=lambda _: None):
     clock, trouble = SharedClock(FIRST_MORNING), Trouble(random.Random(plan.seed))
     report = Report(trouble.struck, server_errors=trouble.server_errors)
     with ExitStack() as stack:
-        mail, bucket, model = (stack.enter_context(each(trouble)) for each in (MailServer, Bucket, Model))
+        mail, bucket, model, texter = (
+            stack.enter_context(each(trouble)) for each in (MailServer, Bucket, Model, Texter)
+        )
         merchants = [
             Merchant(number, plan, stack.enter_context(new_shop(platform, shared, clock, trouble)))
             for number, platform in zip(range(plan.stores), cycle(STANDINS))
@@ -64,7 +66,7 @@ def run(subject, plan, folder, shared, say=lambda _: None):
         settings = {"home": folder, "smtp_url": mail.url, "public_url": "https://tminus.example"}
         settings["allow_private"] = "127.0.0.1"
         app = stack.enter_context(open_app(Config(**settings), clock))
-        tokens = [subject.set_up(app, merchant) for merchant in merchants]
+        tokens = [subject.set_up(app, merchant, texter) for merchant in merchants]
         environment = {f"TMINUS_{name.upper()}": str(value) for name, value in settings.items()} | {
             "TMINUS_ARTIFACTS_URL": "s3://bucket",
             "AWS_ENDPOINT_URL": bucket.url,
@@ -79,7 +81,7 @@ def run(subject, plan, folder, shared, say=lambda _: None):
         http = stack.enter_context(httpx.Client(timeout=PATIENCE_SECONDS, trust_env=False))
         for merchant, token in zip(merchants, tokens, strict=True):
             merchant.sign_in(http, trouble.cluster.urls, token, trouble)
-        books = [Books(merchant, mail, bucket) for merchant in merchants]
+        books = [Books(merchant, mail, bucket, texter) for merchant in merchants]
 
         def everyone(act):
             return list(hands.map(act, merchants))
@@ -99,6 +101,7 @@ def run(subject, plan, folder, shared, say=lambda _: None):
             clock.move_to(FIRST_MORNING + timedelta(day))
             with trouble.day(plan.faults_a_day, plan.stores):
                 everyone(lambda each, day=day: each.plan_ahead(FIRST_MORNING.date(), day + _NOTICE_DAYS))
+                everyone(lambda each, day=day: each.go_about_the_day(day))
                 finished = _see_the_day_out(everyone, is_idle, clock, PATIENCE_SECONDS)
             # The last blow may have fallen after the last look.
             if not (finished and _see_the_day_out(everyone, is_idle, clock, PATIENCE_SECONDS)):
@@ -122,7 +125,7 @@ def _see_the_day_out(everyone, is_idle, clock, seconds):
             continue
         if not was_idle:
             time.sleep(0.3)
-        elif retries := [at for times in everyone(lambda each: each.retry_what_waits_long(clock())) for at in times]:
+        elif retries := [at for times in everyone(lambda each: each.get_things_moving(clock())) for at in times]:
             clock.move_to(max(retries))
         else:
             return True

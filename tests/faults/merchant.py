@@ -24,8 +24,8 @@ class Merchant:
         self.suppliers = {sku: f"{sku.lower()}@{self.name}.example" for sku in SCARCE}
         self.opted_out, self.owner = f"no-thanks@{self.name}.example", f"owner@{self.name}.example"
         self.events, self.outcomes, self.approved, self.complaints = [], {}, [], []
-        self.to_receive, self.received = {}, []
-        self._ignored = set()
+        self.to_receive, self.received, self.stops = {}, [], 0
+        self._ignored, self._has_stopped = set(), False
 
     def sign_in(self, http, urls, token, trouble):
         self._http, self._urls, self._trouble = http, urls, trouble
@@ -60,6 +60,15 @@ class Merchant:
         while len(self.events) < min(days, self._plan.events):
             self._add_event(start + timedelta(len(self.events) + 1))
 
+    def go_about_the_day(self, day):
+        """The textbook has neither of these, and answers 404."""
+        chance = self._chance(day)
+        if chance.random() < 0.15 and self.ask("POST", "/stop").is_success:
+            self._has_stopped = True
+            self.stops += 1
+        if chance.random() < 0.5:
+            self.ask("POST", "/outside/tools/post__text/call", json={"to": "+4412", "body": f"{self.name}, day {day}"})
+
     def _add_event(self, first_day):
         chance, name = self._chance(first_day), f"Fair {len(self.events):03}"
         last_day = first_day + timedelta(chance.randrange(self._plan.longest_sale))
@@ -81,6 +90,8 @@ class Merchant:
             self._ignored.add(shown["id"])
             self.outcomes[shown["id"]] = "expired"
             return
+        if way == "edit" and shown["kind"] not in ("purchase_order", "price_change", "campaign"):
+            way = "approve"
         if way == "ignore" or (way == "edit" and shown["replaces"]) or (way in _SENT and not self._plan.races):
             way = "approve"
         if way in _SENT:
@@ -125,9 +136,12 @@ class Merchant:
             self.received += lines
         return True
 
-    def retry_what_waits_long(self, now):
-        """Returns the times at which the rest is tried again by itself."""
-        times = []
+    def get_things_moving(self, now):
+        """Resumes after a Stop, and retries what would wait long. Returns the times at which there is work again."""
+        times = [now] * self._has_stopped
+        if self._has_stopped:
+            self._has_stopped = False
+            self.ask("POST", "/resume")
         for failing in self.get("/status")["failing"]:
             times.append(datetime.fromisoformat(failing["retry_at"]) if failing["retry_at"] else None)
             if times[-1] is None or times[-1] > now + timedelta(minutes=5):

@@ -6,7 +6,9 @@ from datetime import timedelta
 from decimal import Decimal
 
 from mailbox_server import Mailbox
+from mcp.types import TextContent
 from model_server import ScriptedModel
+from outside_server import OutsideServer
 from standins import STANDINS
 from standins.server import StandIn
 
@@ -67,6 +69,32 @@ class Model(ScriptedModel):
         if answered := self._trouble.meet("model", answer, (500, json.dumps({"error": {"message": "Overloaded"}}))):
             return answered
         raise ConnectionAbortedError
+
+
+class Texter(OutsideServer):
+    """Another service's MCP server. `texts` has those that it sent."""
+
+    def __init__(self, trouble):
+        super().__init__()
+        self.texts, self._trouble = [], trouble
+
+    async def _call(self, name, arguments):
+        def send():
+            self.texts.append(arguments["body"])
+            return "Sent"
+
+        answer = await asyncio.to_thread(self._trouble.meet, "outside tool", send, "Refused")
+        if answer == "Refused":
+            raise RuntimeError(answer)
+        return [TextContent(type="text", text=answer or "Cut the line")]
+
+    async def __call__(self, scope, receive, send):
+        async def unless_cut(message):
+            # uvicorn closes the connection of an answer that is left unfinished.
+            if b"Cut the line" not in message.get("body", b""):
+                await send(message)
+
+        await super().__call__(scope, receive, unless_cut)
 
 
 def new_shop(platform, shared, clock, trouble):

@@ -1,8 +1,9 @@
 """T-Minus, as the harness runs it: the same calls as `tminus serve` and `tminus worker`, on the harness's clock."""
 
+from outside_server import KEY
 from shop import Shop
 
-from tminus.actions import connections
+from tminus.actions import connections, outside_tools
 from tminus.app import open_app
 from tminus.config import read_config
 from tminus.db import credentials, due
@@ -18,7 +19,7 @@ def program(clock, listening):
             return app.stopping.wait()
 
 
-def set_up(app, merchant):
+def set_up(app, merchant, texter):
     """Returns the store's API token."""
     shop = Shop(app, app.config.folder, timezone="UTC", clock=app.db.clock)
     # A chain of six days rather than three weeks, so that the days are full.
@@ -26,6 +27,7 @@ def set_up(app, merchant):
     shop.set(owner_email=merchant.owner, mail_gap_hours=1)
     connections.connect_platform(app, shop.who, merchant.shop.platform, merchant.shop.values)
     connections.allow_writes(app, shop.who, True)
+    outside_tools.add_http_server(app, shop.who, "post", texter.url, KEY)
     readers = "".join(f"{address},yes\n" for address in merchant.subscribers)
     shop.load(
         "supplier,email,lead_time_days\n" + "".join(f"{sku},{to},1\n" for sku, to in merchant.suppliers.items()),

@@ -193,7 +193,7 @@ def program(clock, listening):
             time.sleep(0.5)
 
 
-def set_up(app, merchant):
+def set_up(app, merchant, texter):
     book, shop = Textbook(app), merchant.shop
     details = {"name": merchant.name, "platform": shop.platform, "values": shop.values}
     details |= {"suppliers": merchant.suppliers, "subscribers": merchant.subscribers}

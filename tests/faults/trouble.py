@@ -8,7 +8,14 @@ from contextlib import contextmanager
 _MISHAPS = ("fails", "hangs", "stalls", "loses its answer", "kills its caller", "crashes Postgres")
 _MISHAP_WEIGHTS = (4, 2, 2, 4, 4, 1)
 # With each service: its share of the faults, and about how often a store calls it in a day.
-_SERVICES = {"mail": (5, 20), "shop write": (5, 2), "shop read": (1, 8), "storage": (2, 3), "model": (1, 0.7)}
+_SERVICES = {
+    "mail": (5, 20),
+    "shop write": (5, 2),
+    "shop read": (1, 8),
+    "storage": (2, 3),
+    "model": (1, 0.7),
+    "outside tool": (1, 0.5),
+}
 _BLOWS = {
     "worker killed": 3,
     "web process killed": 3,

@@ -1,18 +1,19 @@
 """Writes the current format's database: a live store for each place at which a run can wait."""
 
-import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from chatting import Chat
 from langgraph.checkpoint.postgres import PostgresSaver
 from mailbox_server import Mailbox
-from model_server import ScriptedModel
+from model_server import ScriptedModel, call
+from outside_server import KEY, OutsideServer
 from shop import Clock, Shop
 
 from releases import SECRET_KEY, save
-from tminus.actions import connections, orders
+from tminus.actions import connections, orders, outside_tools
 from tminus.app import open_app
 from tminus.config import Config
 from tminus.db.migrate import revisions
@@ -86,6 +87,22 @@ def restocking(decided):
     return scene
 
 
+def in_a_conversation(shop):
+    order = call("execute_tool", name="propose_purchase_order", arguments={"units": {"MUG": 24}})
+    Chat(shop, MODEL).ask("Order two dozen mugs", [order], "It waits for you.")
+
+
+def calling_outside(killed_at=None):
+    def scene(shop):
+        outside_tools.add_http_server(shop.app, shop.who, "post", OUTSIDE.url, KEY)
+        used = outside_tools.use_tool(shop.app, shop.who, "post__text", {"to": "+4412", "body": "Hello"})
+        if killed_at:
+            with suppress(Killed), killed_in(f"tminus.scheduler.outside_calls.{killed_at}"):
+                shop.approve(used.proposal_id)
+
+    return scene
+
+
 SCENES = {
     "before the chain begins": before_the_chain_begins,
     "before the orders": until("2027-11-06"),
@@ -104,6 +121,10 @@ SCENES = {
     "between restocks": restocking(decided=True),
     "deciding a restock": restocking(decided=False),
     "deciding an order by hand": lambda shop: orders.draft_order(shop.app, shop.who, {"RUG": "50"}),
+    "deciding an order in a conversation": in_a_conversation,
+    "deciding an outside call": calling_outside(),
+    "before an outside call": calling_outside(killed_at="_send"),
+    "in an outside call": calling_outside(killed_at="_record"),
 }
 
 
@@ -125,10 +146,14 @@ def describe(shop):
     }
 
 
-os.environ["TMINUS_ALLOW_PRIVATE"] = "127.0.0.1"
-with tempfile.TemporaryDirectory() as home, Mailbox() as MAILBOX, ScriptedModel() as MODEL:
+with tempfile.TemporaryDirectory() as home, Mailbox() as MAILBOX, ScriptedModel() as MODEL, OutsideServer() as OUTSIDE:
     config = Config(
-        home=home, database_url=None, smtp_url=MAILBOX.url, public_url="https://tminus.example", secret_key=SECRET_KEY
+        home=home,
+        database_url=None,
+        smtp_url=MAILBOX.url,
+        public_url="https://tminus.example",
+        secret_key=SECRET_KEY,
+        allow_private="127.0.0.1",
     )
     clock, stores = Clock("2027-11-05T08:00Z"), {}
     with open_app(config, clock) as app:

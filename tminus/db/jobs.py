@@ -16,17 +16,20 @@ def _due_in(table: Work, lane: str) -> str:
                WHERE (SELECT min(due_at) FROM {table} WHERE store_id = r.id) <= rehearsal_now"""
 
 
-def wanted(db: Database, lanes: Mapping[str, Sequence[Work]]) -> dict[tuple[str, bool], list[int]]:
-    """By lane, and by whether a job of theirs is under way. A store that is queued already is left out."""
+def wanted_sql(lanes: Mapping[str, Sequence[Work]]) -> str:
     due = " UNION ALL ".join(_due_in(table, lane) for lane, tables in lanes.items() for table in tables)
-    sql = f"""WITH rehearsals AS (SELECT id, rehearsal_now FROM stores WHERE rehearsal_now IS NOT NULL),
+    return f"""WITH rehearsals AS (SELECT id, rehearsal_now FROM stores WHERE rehearsal_now IS NOT NULL),
                    jobs AS (SELECT queue_name AS lane, (args->>'store_id')::integer AS store_id, status
                             FROM procrastinate_jobs)
               SELECT lane, count(status) > 0, store_id FROM ({due}) due LEFT JOIN jobs USING (lane, store_id)
               GROUP BY lane, store_id HAVING every(status IS DISTINCT FROM 'todo') ORDER BY min(due_at)"""
+
+
+def wanted(db: Database, lanes: Mapping[str, Sequence[Work]]) -> dict[tuple[str, bool], list[int]]:
+    """By lane, and by whether a job of theirs is under way. A store that is queued already is left out."""
     found = defaultdict(list)
     with db.connection() as conn:
-        for lane, under_way, store_id in conn.execute(sql, {"now": db.clock()}):
+        for lane, under_way, store_id in conn.execute(wanted_sql(lanes), {"now": db.clock()}):
             found[lane, under_way].append(store_id)
     return found
 
