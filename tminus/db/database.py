@@ -85,7 +85,7 @@ class Database:
         self._pool: ConnectionPool[psycopg.Connection] = ConnectionPool(
             address,
             min_size=1,
-            max_size=24,
+            max_size=32,
             kwargs={"autocommit": True},
             configure=self._configure,
             check=self._check,
