@@ -16,6 +16,8 @@ from tminus.domain.refusal import Refusal
 from tminus.tools.outside import send
 from tminus.tools.outside_call import CallOutsideTool
 from tminus.tools.tell import notify
+from tminus.tracing.runs import story_of
+from tminus.tracing.turns import turn
 
 CALL_SECONDS = 60.0
 
@@ -27,12 +29,12 @@ def make_calls(app: App, store_id: int) -> None:
     with app.db.holding(Lock.OUTSIDE_CALLS, store_id) as conn, ThreadPoolExecutor(MOST_SERVERS) as threads:
         if conn is None:
             return
-        turn = ThreadLock()
+        one_at_a_time = ThreadLock()
         busy: dict[int, Future[None]] = {}
 
         @contextmanager
         def begin() -> Iterator[Tx]:
-            with turn, app.db.begin(conn, store_id) as tx:
+            with one_at_a_time, app.db.begin(conn, store_id) as tx:
                 yield tx
 
         while True:
@@ -76,11 +78,13 @@ def _send(app: App, begin: Begin, call: Call) -> Outcome | None:
     with begin() as tx:
         if stop.holds(tx, "outside_calls", call.id):
             return None
-        change = CallOutsideTool().terms(proposals.get(tx, call.proposal_id))
+        proposal = proposals.get(tx, call.proposal_id)
+        change, story = CallOutsideTool().terms(proposal), story_of(tx, proposal.run_id)
         tool = outside_tools.find(tx, change.tool, change.server_id, change.version)
     if tool is None:
         raise Refusal("The tool has changed or gone since the approval.")
-    outcome = send(app, tx.store.id, tool, json.loads(change.arguments), CALL_SECONDS, starting)
+    with turn(app, tx.store.id, story, "call_outside", {"proposal": proposal.id}):
+        outcome = send(app, tx.store.id, tool, json.loads(change.arguments), CALL_SECONDS, starting)
     return None if held else outcome
 
 

@@ -13,6 +13,7 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.outside import Offer, Outcome, OutsideTool
 from tminus.domain.refusal import Conflict, Refusal
+from tminus.spans import span
 from tminus.tools.tell import notify
 
 if TYPE_CHECKING:
@@ -70,7 +71,11 @@ def send(
         if tx.store.rehearsal:
             raise Refusal(f"A rehearsal sends nothing, so {tool.name} was not called. Go on without it.")
         address = address_of(app, outside_tools.values(tx, tool.server_id))
-    return call(address, tool.own_name, arguments, seconds, go_ahead)
+    with span("tool", tool.name, arguments) as traced:
+        outcome = call(address, tool.own_name, arguments, seconds, go_ahead)
+        # What a write answers may be a new secret, such as a key.
+        traced.outputs = outcome.text if tool.read_only else outcome.status
+    return outcome
 
 
 def call_read_only(app: App, store_id: int, name: str, arguments: object, seconds: float = READ_SECONDS) -> str:
