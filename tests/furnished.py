@@ -1,10 +1,12 @@
 """A store with one of everything, and for each name that a route or a tool asks for, a value that is real in it."""
 
+from chatting import Chat
+from model_server import ScriptedModel
 from shop import Shop
 from team import Person
 
-from tminus.actions import assistant, orders, stopping
-from tminus.db import audit, credentials, outside_tools, services, stop
+from tminus.actions import orders, stopping
+from tminus.db import audit, credentials, feeds, outside_tools, services, stop
 from tminus.db.tables import store_tables
 from tminus.domain.outside import Offer
 
@@ -16,19 +18,25 @@ class Furnished(Shop):
         self.owner = Person(self, "Zebulon", "owner")
         credentials.issue(self.app.db, "token", self.owner.who, "Zebra robot")
         waiting, chain = orders.draft_order(self.app, self.who, {"RUG": "5"}).id, self.chain()
+        with ScriptedModel() as model:
+            asked = Chat(self, model).ask("Where is my Zebra?", "In the Zebra aisle.")
         stopping.stop_store(self.app, self.who)
         self.approve(orders.draft_order(self.app, self.who, {"TEA": "5"}).id)
         with self.write() as tx:
-            services.save(tx, "model", "Zebra model", {"model": "zebra", "url": "http://127.0.0.1:1/v1", "key": ""})
+            services.save(
+                tx, "model", "Zebra model", {"model": "zebra", "url": "https://zebra.invalid/v1", "key": "sk-model"}
+            )
             server = outside_tools.add_server(
-                tx, "parcels", "zebra.example", {"url": "http://127.0.0.1:1/mcp", "headers": "{}", "secrets": "[]"}
+                tx,
+                "parcels",
+                "zebra.example",
+                {"url": "https://zebra.invalid/mcp/sk-server", "headers": "{}", "secrets": "[]"},
             )
             outside_tools.save_offers(tx, server.id, [Offer("book", "Books a Zebra.", {"type": "object"})])
             audit.add_notice(tx, notice := audit.record(tx, "noted", "A Zebra notice."))
             stop.hold_all_due(tx)
-        asked = assistant.put_question(self.app, self.who, "Where is my Zebra?")
-        with self.write() as tx:
-            tx.run("UPDATE conversations SET due_at = NULL")
+            feeds.renew(tx)
+            self.keys = ["sk-model", "sk-server", feeds.path(tx)]
             artifact = tx.value("UPDATE artifacts SET failures = 1 RETURNING id")
             customer, product = tx.value("SELECT min(id) FROM customers"), tx.value("SELECT min(id) FROM products")
             self.artifacts = tx.column("SELECT id FROM artifacts")
@@ -43,6 +51,7 @@ class Furnished(Shop):
                 "notice_id": notice,
                 "number": "PO-0001",
                 "proposal_id": waiting,
+                "run_id": tx.value("SELECT run_id FROM turns WHERE event_id IS NOT NULL"),
                 "servers/name": "parcels",
                 "service_id": services.find(tx, "model").id,
                 "store_id": self.id,
@@ -59,6 +68,7 @@ class Furnished(Shop):
             "email": self.owner.email,
             "end": "2027-12-20",
             "export/name": "products",
+            "label": "right",
             "location": "Depot",
             "mark": "read-only",
             "name": "Sale",

@@ -130,7 +130,9 @@ def test_a_viewer_and_a_read_token_read_and_change_nothing(routes, store, ask):
     viewer, token = Person(store, "Vic", "viewer"), store.owner.api("read")
     before = store.fingerprint()
     for route in (each for each in routes if each.needs):
-        status = ask(signed_in(viewer), route).status_code
+        answer = ask(signed_in(viewer), route)
+        status = answer.status_code
+        assert not any(key in answer.text for key in store.keys), route
         if route.method == "GET" and route.needs == "read":
             # So the ids are real, and a refusal elsewhere in this file is not for want of them.
             assert status < 400 or route.path in ("/proposals/{proposal_id}/mail", "/api/upload/{what}"), route
