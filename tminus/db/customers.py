@@ -125,7 +125,7 @@ def proposals_naming(tx: Tx, person: Person) -> list[str]:
 def erase(tx: Tx, person: Person) -> None:
     """Sales and a campaign's tally keep their figures. The caller holds the import lock and the write lock."""
     given, row = _given(person), subscriber(tx, person.email)
-    erased.remember(tx, person.keys, row and row.id)
+    erased.remember(tx, person.keys, row.id if row else None)
     tx.run(
         f"""UPDATE mails SET address = 'erased-' || id || '@erased.invalid', customer_id = NULL, detail = NULL,
                              status = CASE WHEN status = 'queued' THEN 'skipped' ELSE status END
