@@ -8,6 +8,7 @@ NAMES = (
     "pages",
     "mailing",
     "commands",
+    "backups",
     "accuracy",
     "vn2",
     "forecast_speed",
