@@ -163,3 +163,10 @@ def test_the_calendar_has_deadlines_and_events_until_its_address_is_changed(shop
     assert [TestClient(web).get(each).status_code for each in (url, newer)] == [404, 200]
     api.delete("/feed")
     assert TestClient(web).get(newer).status_code == 404
+
+
+def test_a_store_that_cannot_mail_piles_up_no_failed_word(live, chat):
+    live.set(mail_from="", daily_digest="yes")
+    live.add_event()
+    live.advance_to("2027-11-13T09:00")
+    assert live.status().failing == [] and chat.titles()[-1] == "Sat 13 Nov, 1 decision"

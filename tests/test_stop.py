@@ -11,6 +11,7 @@ from tminus.actions import orders, sales
 from tminus.actions.stopping import drop_held, resume_store, send_held, stop_store
 from tminus.db import due
 from tminus.domain.refusal import Conflict, NotFound
+from tminus.scheduler.platform import push
 
 POTTER = "orders@potter.example"
 
@@ -121,6 +122,7 @@ def test_a_running_sale_ends_on_the_platform_while_stock_waits(here, there):
     assert there.stock("RUG") == 7
 
 
+@pytest.mark.parametrize("there", ["shopify"], indirect=True)
 def test_sale_prices_and_codes_that_have_not_reached_the_platform_wait(here, there):
     approved(here)
     sales.set_code(here.app, here.who, here.event, "EXTRA", "5")
@@ -133,6 +135,18 @@ def test_sale_prices_and_codes_that_have_not_reached_the_platform_wait(here, the
     assert there.writes == writes and price(there, "RUG") == 100
     resume(here)
     assert price(there, "RUG") == 80
+
+
+@pytest.mark.parametrize("there", ["shopify"], indirect=True)
+def test_prices_halt_in_mid_write_and_those_that_went_still_end(here, there, monkeypatch):
+    approved(here)
+    monkeypatch.setattr(push, "_BATCH", 1)
+    reprice = there.reprice
+    monkeypatch.setattr(there, "reprice", lambda *given: (reprice(*given), stop(here)))
+    here.jump_to("2027-11-06T01:00")
+    assert [price(there, "MUG") < 20, price(there, "RUG") < 100].count(True) == 1
+    here.jump_to("2027-11-08")
+    assert (price(there, "MUG"), price(there, "RUG")) == (20, 100)
 
 
 def test_every_page_has_the_button_and_then_says_that_the_store_is_stopped(browser, shop):

@@ -23,7 +23,9 @@ def remind(tx: Tx) -> bool:
     subject = f"{words.count(len(near), 'decision')} due by {_first_deadline(tx, near)}"
     told = tell_owner(tx, "reminder", subject, f"These expire unless you decide:\n\n{listed(tx, near)}")
     for each in near:
-        text = f"Sent a reminder: {each.title}." if told else f"No reminder, as owner_email is not set: {each.title}."
+        text = (
+            f"Sent a reminder: {each.title}." if told else f"No reminder, as mail to you is not set up: {each.title}."
+        )
         audit.record(tx, "reminded", text, audit.About(each.event_id, WRITE_TOOLS[each.kind].step, each.id))
     return True
 

@@ -1,9 +1,10 @@
 """Telling the merchant something that they did not ask about."""
 
-from tminus.db import audit, chats, mail
+from tminus.db import audit, chats, mail, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.domain.letter import Letter
+from tminus.domain.timetable import DAY
 
 _REHEARSAL_OWNER = "owner@example.invalid"
 
@@ -26,14 +27,17 @@ def tell_owner(
     by_mail: bool = True,
 ) -> bool:
     """By mail, and in every chat. False if there is nowhere to write to."""
-    link, address = link_to(tx, "/"), owner_address(tx) if by_mail else None
+    can_mail = tx.store.rehearsal or (tx.store.settings.mail_from and services.has_mail(tx))
+    link, address = link_to(tx, "/"), owner_address(tx) if by_mail and can_mail else None
     letter = Letter(
         f"{tx.store.name}: {subject}",
         f"{text}\n\n{f'See more: {link}' if link else 'Open T-Minus to see more.'}\n",
         attachments=attachments or {},
     )
     if address:
-        mail.address_to(tx, mail.write(tx, kind, letter), address)
+        # A mail server that comes back after a week must not bring a week of digests.
+        useless_after = tx.now + DAY if kind in ("news", "digest") else None
+        mail.address_to(tx, mail.write(tx, kind, letter, useless_after=useless_after), address)
     return chats.add(tx, letter.subject, letter.text) or bool(address)
 
 
