@@ -141,6 +141,7 @@ def test_sale_prices_and_codes_that_have_not_reached_the_platform_wait(here, the
 def test_prices_halt_in_mid_write_and_those_that_went_still_end(here, there, monkeypatch):
     approved(here)
     monkeypatch.setattr(push, "_BATCH", 1)
+    monkeypatch.setattr("tminus.connectors.platforms.shopify.catalogue.WRITES_PER_REQUEST", 1)
     reprice = there.reprice
     monkeypatch.setattr(there, "reprice", lambda *given: (reprice(*given), stop(here)))
     here.jump_to("2027-11-06T01:00")

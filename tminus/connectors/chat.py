@@ -1,5 +1,6 @@
 """Saying something in a chat, through apprise. A chat's address is its password, so no message repeats it."""
 
+import socket
 from functools import cache
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
@@ -43,7 +44,11 @@ def _open(url: str, network: Network) -> NotifyBase:
     if chat is None:
         raise Refusal("A part of that chat's address is missing or mistyped. Copy it again.")
     if parts["schema"] in _OWN_SERVER and chat.host:
-        network.check(chat.host.strip("[]"), chat.port or (443 if chat.secure else 80))
+        # Through a proxy, the guard on sockets would see only the proxy.
+        try:
+            network.addresses(chat.host.strip("[]"), chat.port or (443 if chat.secure else 80))
+        except socket.gaierror:
+            raise Refusal("No server has the name in that chat's address.") from None
     return chat
 
 

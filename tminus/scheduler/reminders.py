@@ -6,6 +6,7 @@ from tminus.db import audit, proposals
 from tminus.db.database import Tx
 from tminus.db.proposals import Summary
 from tminus.domain import words
+from tminus.tools.approvers import still_to_approve
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.tell import link_to, tell_owner
 
@@ -39,6 +40,8 @@ def listed(tx: Tx, some: Sequence[Summary]) -> str:
     for each in some[:_MOST_LISTED]:
         worth = f", {tx.store.currency.show(each.worth)} {each.worth_label}" if each.worth else ""
         lines.append(f"* {each.title} ({each.event or 'everyday'}){worth}, by {tx.store.show_time(each.decide_by)}")
+        if whose_turn := still_to_approve(tx, proposals.get(tx, each.id)):
+            lines.append(f"  {whose_turn}")
         if link := link_to(tx, f"/proposals/{each.id}"):
             lines.append(f"  {link}")
     if len(some) > _MOST_LISTED:
