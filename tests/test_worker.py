@@ -129,3 +129,15 @@ def test_a_worker_whose_connections_are_cut_goes_on_while_one_of_its_jobs_still_
         queue_mail(shop, "test", ["ann@example.com"])
         eventually(mailbox.subscribers, 60)
         released.set()
+
+
+def test_a_run_that_never_ends_does_not_grow(shop):
+    def rows():
+        with shop.read() as tx:
+            return [tx.value(f"SELECT count(*) FROM checkpoint{each}") for each in ("s", "_blobs", "_writes")]
+
+    shop.set(restock_weeks=1)
+    shop.approve_until("2027-11-09")
+    after_one_round = rows()
+    shop.approve_until("2027-11-30")
+    assert rows() == after_one_round and len(shop.orders()) > 1

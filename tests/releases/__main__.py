@@ -16,6 +16,7 @@ from releases import SECRET_KEY, save
 from tminus.actions import connections, orders, outside_tools
 from tminus.app import open_app
 from tminus.config import Config
+from tminus.db import runs
 from tminus.db.migrate import revisions
 from tminus.graphs.resume import compiled
 
@@ -134,7 +135,7 @@ def describe(shop):
             f"{graph}.{node}"
             for run, graph in tx.rows("SELECT id, graph FROM runs WHERE interrupt_id IS NOT NULL")
             for saved in [compiled(graph).copy({"checkpointer": PostgresSaver(tx.conn)})]
-            for node in saved.get_state({"configurable": {"thread_id": f"{shop.id}:{run}"}}).next
+            for node in saved.get_state({"configurable": {"thread_id": runs.thread_of(tx, run)}}).next
         ]
     shown = [shop.show(each.id) for each in shop.inbox()]
     return {

@@ -34,10 +34,26 @@ def lock(tx: Tx, run_id: str) -> Run:
     return tx.all(Run, f"{_RUNS} FOR NO KEY UPDATE", [run_id])[0]
 
 
+def thread_of(tx: Tx, run_id: str) -> str:
+    return f"{tx.store.id}:{run_id}"
+
+
 def park(tx: Tx, run_id: str, interrupt_id: str | None, step: str | None, until: datetime | None) -> None:
+    """Only its latest checkpoint is kept, or the restock, which never ends, would grow for ever.
+
+    LangGraph's own `prune()` needs a transaction to itself.
+    """
     tx.run(
-        "UPDATE runs SET interrupt_id = %s, step = %s, due_at = %s, failures = 0, last_error = NULL WHERE id = %s",
-        [interrupt_id, step, until, run_id],
+        """WITH latest AS (SELECT checkpoint_id AS id, checkpoint->'channel_versions' AS versions FROM checkpoints
+                           WHERE thread_id = %(thread)s AND checkpoint_ns = '' ORDER BY checkpoint_id DESC LIMIT 1),
+                a AS (DELETE FROM checkpoints WHERE thread_id = %(thread)s AND checkpoint_id < (SELECT id FROM latest)),
+                b AS (DELETE FROM checkpoint_writes
+                      WHERE thread_id = %(thread)s AND checkpoint_id < (SELECT id FROM latest)),
+                c AS (DELETE FROM checkpoint_blobs
+                      WHERE thread_id = %(thread)s AND version <> (SELECT versions FROM latest)->>channel)
+           UPDATE runs SET interrupt_id = %(interrupt)s, step = %(step)s, due_at = %(until)s, failures = 0,
+                           last_error = NULL WHERE id = %(run)s""",
+        {"interrupt": interrupt_id, "step": step, "until": until, "run": run_id, "thread": thread_of(tx, run_id)},
     )
 
 

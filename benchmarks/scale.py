@@ -1,0 +1,127 @@
+"""1,000 live stores with 100 waiting chains each: the idle tick, and 10,000 timers at once.
+
+One store's chains are made by the product, and copied to the others in SQL.
+"""
+
+import multiprocessing
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from benchmarks.timing import ROUNDS, side_by_side, verdict
+from tminus.actions.events import add_event
+from tminus.actions.stores import change_settings, create_store
+from tminus.app import App, open_app
+from tminus.config import Config
+from tminus.db.credentials import Visitor
+from tminus.scheduler.worker import scan, working
+
+STORES, CHAINS, DUE = 1000, 100, 10_000
+NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
+_COPIED = {
+    "events": "store_id",
+    "runs": "store_id",
+    **dict.fromkeys(("checkpoints", "checkpoint_blobs", "checkpoint_writes"), "thread_id"),
+}
+_COUNT_TURNS = """
+    CREATE UNLOGGED TABLE turns (store_id integer, id text); GRANT INSERT ON turns TO tminus_store;
+    CREATE FUNCTION count_turn() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO turns VALUES (NEW.store_id, NEW.id); RETURN NULL; END';
+    CREATE TRIGGER counted AFTER UPDATE OF interrupt_id ON runs FOR EACH ROW EXECUTE FUNCTION count_turn()"""
+
+
+def value(app: App, sql: str) -> float:
+    with app.db.connection() as conn:
+        cursor = conn.execute(sql, {"now": NOW} if "%(" in sql else None)
+        return cursor.fetchall()[0][0] if cursor.description else cursor.rowcount
+
+
+@contextmanager
+def with_stores(stores: int) -> Iterator[App]:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        open_app(Config(home=Path(home), database_url=None), lambda: NOW) as app,
+    ):
+        who = Visitor(create_store(app, "1", "GBP", "Europe/London", None), "benchmark")
+        change_settings(app, who, {"restock_weeks": "0"})
+        for day in (str(date(2027, 6, 1) + timedelta(offset)) for offset in range(CHAINS)):
+            add_event(app, who, "Sale", day, day, "20", None)
+        with app.db.connection() as conn:
+            conn.execute(
+                """INSERT INTO stores (name, name_key, currency, timezone, settings)
+                   SELECT n, n, currency, timezone, settings FROM stores, generate_series(2, %s) n""",
+                [stores],
+            )
+            for table, key in _COPIED.items():
+                own = "s.id" if key == "store_id" else "s.id || substr(thread_id, 2)"
+                conn.execute(
+                    f"""INSERT INTO {table} SELECT copy.* FROM stores s, {table} t,
+                               jsonb_populate_record(t, jsonb_build_object('{key}', {own})) copy
+                        WHERE s.id > 1 {"AND graph = 'chain'" if table == "runs" else ""}"""
+                )
+            conn.execute("VACUUM ANALYZE")
+        yield app
+
+
+def _work(home: Path, ready: "multiprocessing.Queue[None]", enough: "multiprocessing.synchronize.Event") -> None:
+    with open_app(Config(home=home, database_url=None), lambda: NOW) as app, working(app):
+        ready.put(None)
+        enough.wait()
+
+
+def fire_timers(app: App, workers: int, which: str) -> float:
+    """Each timer wakes a chain, which loads its checkpoint, looks at its event, and waits again."""
+    spawn = multiprocessing.get_context("spawn")
+    ready, enough = spawn.Queue(), spawn.Event()
+    processes = [spawn.Process(target=_work, args=[app.config.home, ready, enough]) for _ in range(workers)]
+    for process in processes:
+        process.start()
+    for _ in processes:
+        ready.get()
+    value(app, "TRUNCATE turns")
+    due = value(app, f"UPDATE runs SET due_at = %(now)s WHERE graph = 'chain' AND {which}")
+    began = time.perf_counter()
+    while value(app, "SELECT EXISTS (SELECT FROM runs WHERE due_at <= %(now)s AND store_id > 0)"):
+        time.sleep(0.2)
+    seconds = time.perf_counter() - began
+    enough.set()
+    for process in processes:
+        process.join()
+    fired = [value(app, f"SELECT count({each}) FROM turns") for each in ("*", "DISTINCT (store_id, id)")]
+    assert fired == [due, due] == [DUE, DUE], f"{due} were due, and {fired[1]} fired {fired[0]} times"
+    assert not value(app, "SELECT count(*) FROM runs WHERE failures > 0")
+    return seconds
+
+
+def main() -> None:
+    with with_stores(1) as small, with_stores(STORES) as large:
+        runs = value(large, "SELECT count(*) FROM runs WHERE interrupt_id IS NOT NULL")
+        size = value(large, "SELECT pg_database_size(current_database())")
+        print(f"{runs:,} runs wait, in a database of {size / 2**20:,.0f} MB")
+        ticks = {
+            f"An idle tick, {count:,} runs": lambda app=app: [scan(app) for _ in range(100)]
+            for count, app in ((CHAINS, small), (STORES * CHAINS, large))
+        }
+        few, many = side_by_side(ticks, per=100).values()
+        verdict(
+            "An idle tick, as a multiple", many.seconds / few.seconds, many.seconds <= 1.2 * few.seconds, "the same"
+        )
+
+        value(large, _COUNT_TURNS)
+        times: dict[int, list[float]] = {1: [], 2: []}
+        for turn in range(ROUNDS):
+            for workers, seconds in times.items():
+                skip = 10 * (2 * turn + workers - 1)
+                tenth = f"id IN (SELECT id FROM events WHERE store_id = 1 ORDER BY id OFFSET {skip} LIMIT 10)"
+                seconds.append(fire_timers(large, workers, tenth))
+                print(f"{DUE:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
+        one, two = (statistics.median(each) for each in times.values())
+        verdict(f"Two workers ({two:.1f} s) against one ({one:.1f} s), speed", one / two, two < one, "above 1")
+
+
+if __name__ == "__main__":
+    main()
