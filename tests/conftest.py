@@ -16,6 +16,7 @@ from tminus.app import open_app
 from tminus.config import Config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.register_profile("long", deadline=None, max_examples=3000, database=None, print_blob=True)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"

@@ -89,7 +89,7 @@ def _answer(tx: Tx, run: Run, decision: Decision | None) -> None:
 
 def _go(turn: Turn, given: Any) -> None:
     tx, run = turn.tx, turn.run
-    (graph, saver), thread = _saving_through(tx.conn, compiled(run.graph)), f"{tx.store.id}:{run.id}"
+    (graph, saver), thread = _saving_through(tx.conn, compiled(run.graph)), runs.thread_of(tx, run.id)
     result = graph.invoke(given, {"configurable": {"thread_id": thread}}, context=turn, durability="exit")
     if not turn.answered:
         # LangGraph ends a thread in silence when the node it was parked on is gone.
