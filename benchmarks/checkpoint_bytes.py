@@ -47,7 +47,8 @@ def follow_a_chain(app: App) -> list[int]:
 
 
 def by_default(graph: Pregel[Any], *given: Any, invoke: Any = Pregel.invoke, **options: Any) -> Any:
-    return invoke(graph, *given, **options | {"durability": None})
+    """A checkpoint after every step. The default writes the same rows, but from another thread."""
+    return invoke(graph, *given, **options | {"durability": "sync"})
 
 
 def park_and_keep_all(tx: Tx, run_id: str, *wait: object) -> None:

@@ -60,7 +60,7 @@ def test_a_scan_finds_each_store_by_its_own_clock_and_queues_none_twice(app, tmp
                 [shop.id, status, worker],
             )
         assert scan(app) == {("mail", False): [future.id], ("mail", True): [past.id]}
-        conn.execute("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '2 minutes'")
+        conn.execute("INSERT INTO procrastinate_workers (last_heartbeat) VALUES (now() + interval '2 minutes')")
     assert sorted(scan(app)["mail", False]) == [past.id, future.id]
 
 

@@ -40,7 +40,8 @@ def forget_abandoned(db: Database, lanes: Sequence[str]) -> None:
         conn.execute(
             """DELETE FROM procrastinate_jobs j
                WHERE CASE status WHEN 'todo' THEN args ? 'store_id' AND queue_name <> ALL(%s)
-                     ELSE NOT EXISTS (SELECT FROM procrastinate_workers
-                                      WHERE id = j.worker_id AND last_heartbeat > now() - interval '1 minute') END""",
+                     ELSE NOT EXISTS (
+                         SELECT FROM procrastinate_workers WHERE id = j.worker_id AND last_heartbeat
+                         > (SELECT max(last_heartbeat) FROM procrastinate_workers) - interval '1 minute') END""",
             [lanes],
         )
