@@ -5,6 +5,8 @@ NAMES = (
     "importing",
     "stock_step",
     "resuming",
+    "checkpoint_bytes",
+    "scale",
     "pages",
     "mailing",
     "commands",
