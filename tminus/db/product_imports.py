@@ -5,6 +5,7 @@ from typing import Literal
 import polars as pl
 
 from tminus.db.database import Tx
+from tminus.db.shop.imports import listings
 from tminus.db.staging import Written, add_suppliers, stage
 from tminus.domain import words
 from tminus.domain.catalogue import name_key
@@ -76,6 +77,7 @@ def products(tx: Tx, frame: pl.DataFrame, origin: Origin = "merchant") -> Writte
     columns, values = (", ".join(side) for side in zip(*given, strict=True))
     sql = f"UPDATE products p SET ({columns}) = ROW({values}) FROM incoming i WHERE p.id = i.product_id"
     tx.run(sql, {"today": tx.today})
+    listings(tx, frame)
     if "contains" in frame:
         _bundles(tx)
     if "elsewhere" in frame:

@@ -36,7 +36,7 @@ class Need:
     flag: str | None
 
 
-def _cannot_plan(outlook: Outlook, row: int, is_part: bool) -> str | None:
+def _cannot_plan(outlook: Outlook, row: int, is_part: bool, asked_for: bool) -> str | None:
     product, forecaster = outlook.products[row], outlook.forecaster
     if outlook.aside[row] and not (is_part and product.status == "draft"):
         return outlook.aside[row]
@@ -46,6 +46,8 @@ def _cannot_plan(outlook: Outlook, row: int, is_part: bool) -> str | None:
         return "It is discontinued."
     if product.on_hand is None:
         return "Its stock is not tracked."
+    if asked_for:
+        return None
     unsold_for_long = forecaster.borrowed[row] and (outlook.history.end - product.added_on).days > NEW_FOR_DAYS
     if forecaster.dormant[row] or unsold_for_long:
         days = NEW_FOR_DAYS if unsold_for_long else DORMANT_DAYS
@@ -56,9 +58,16 @@ def _cannot_plan(outlook: Outlook, row: int, is_part: bool) -> str | None:
 
 
 def find_needs(
-    outlook: Outlook, now: datetime, cover_until: Mapping[int, date], suppliers: Mapping[int, Supplier]
+    outlook: Outlook,
+    now: datetime,
+    cover_until: Mapping[int, date],
+    suppliers: Mapping[int, Supplier],
+    refused: Mapping[int, int],
 ) -> tuple[list[Need], list[Line]]:
-    """For each product in `cover_until`, a need (which may be of nothing) or the reason that it has none."""
+    """For each product in `cover_until`, a need (which may be of nothing) or the reason that it has none.
+
+    `refused` is the units that shoppers could not have. They are added where the shelf is still short or bare.
+    """
     store, forecaster, size = outlook.store, outlook.forecaster, len(outlook.stock)
     arrives = {key: arrival(now, each.lead_days(store.settings), store) for key, each in suppliers.items()}
     season_ends = forecaster.season_ends(outlook.today, outlook.until)
@@ -69,7 +78,7 @@ def find_needs(
     for product_id, until in cover_until.items():
         row = outlook.row_of[product_id]
         product, season_end = outlook.products[row], season_ends[row]
-        if reason := _cannot_plan(outlook, row, row in in_bundles) or cannot_order(product):
+        if reason := _cannot_plan(outlook, row, row in in_bundles, product_id in refused) or cannot_order(product):
             left_out.append(Line.of(product, reason))
             continue
         assert product.cost is not None and product.supplier_id is not None
@@ -95,23 +104,31 @@ def find_needs(
         leftover_cost=leftover_cost,
         promotions=outlook.promotions,
     )
-    quantities = np.zeros(size)
+    quantities, asked = np.zeros(size), np.zeros(size, np.intp)
     for row in margins:
         product = outlook.products[row]
-        quantities[row] = order_quantity(int(target.shortfall[row]), product.pack_size, product.min_order_qty)
+        if target.shortfall[row] or outlook.stock[row] + target.incoming[row] < refused.get(product.id, 0):
+            asked[row] = refused.get(product.id, 0)
+        quantities[row] = order_quantity(
+            int(target.shortfall[row] + asked[row]), product.pack_size, product.min_order_qty
+        )
     supply = outlook.stock + target.incoming + target.missed
     would_sell = target.demand.expected_shortfall(supply) - target.demand.expected_shortfall(supply + quantities)
     # Where only the safety stock is short, a whole pack is bought only if it should pay for what is left of it.
     pays = would_sell * short_cost >= (quantities - would_sell) * leftover_cost
-    quantities *= pays | (target.expected - supply >= 1)
+    quantities *= pays | (target.expected - supply >= 1) | (asked > 0)
 
     needs = []
     for row, margin in margins.items():
-        product, shortfall, quantity = outlook.products[row], int(target.shortfall[row]), int(quantities[row])
+        product, shortfall, quantity = (
+            outlook.products[row],
+            int(target.shortfall[row] + asked[row]),
+            int(quantities[row]),
+        )
         stock, on_order = int(outlook.stock[row]), round(target.incoming[row])
         expected, missed, why = round(target.expected[row]), round(target.missed[row]), ""
         if shortfall:
-            safety, end = shortfall - (expected - missed - stock - on_order), season_ends[row]
+            safety, end = shortfall - asked[row] - (expected - missed - stock - on_order), season_ends[row]
             why = (
                 f"{_basis(outlook, row)} {expected:,} expected "
                 f"({target.low[row]:,.0f} to {target.high[row]:,.0f}) until "
@@ -119,6 +136,7 @@ def find_needs(
                 + (f" − {missed:,} missed before delivery" if missed else "")
                 + (f" − {-safety:,} for fewer leftovers" if safety < 0 else f" + {safety:,} for safety")
                 + f" ({target.service[row]:.0%} chance of not running out)"
+                + (f" + {asked[row]:,} that shoppers asked for and could not have" if asked[row] else "")
                 + f" − {stock:,} in stock − {on_order:,} on order = {shortfall:,} short."
                 + _rounding(product, shortfall, quantity)
                 + _count(product, stock, outlook.today)
@@ -136,7 +154,7 @@ def find_needs(
 def _basis(outlook: Outlook, row: int) -> str:
     forecaster = outlook.forecaster
     rate = f"{forecaster.rate[row]:.1f} a day"
-    if forecaster.borrowed[row]:
+    if forecaster.borrowed[row] and forecaster.rate[row]:
         return f'It has no history, so it borrows {rate} from the category "{outlook.products[row].tags[0]}".'
     bundles = ", bundles included" if outlook.own[row] != row else ""
     out = round(forecaster.days_out_of_stock[row])

@@ -9,6 +9,7 @@ from tminus.domain.money import Currency
 
 _ORDER = ("In stock", "Order", "Unit cost", "Total")
 _MOVE = ("Quantity", "Unit cost", "Total")
+_SOLD = ("Quantity", "Unit price", "Total")
 _COUNT = ("Before", "After")
 _PRICE = ("Before", "After", "Change")
 
@@ -27,7 +28,7 @@ class Columns:
         if self.names is _PRICE:
             before, after = Decimal(line["before"]), Decimal(line["after"])
             return [currency.show(before), currency.show(after), f"{after / before - 1:+.0%}".replace("-", "−")]
-        cost = Decimal(line["unit_cost"])
+        cost = Decimal(line["unit_price" if self.names is _SOLD else "unit_cost"])
         cells = [_count(line["quantity"]), currency.show(cost), currency.show(currency.round(cost * line["quantity"]))]
         return [_count(line["in_stock"]), *cells] if self.names is _ORDER else cells
 
@@ -41,5 +42,7 @@ def columns_of(kind: str) -> Columns:
         "purchase_order": Columns(_ORDER, 1, "quantity"),
         "transfer": Columns(_MOVE, 0, "quantity"),
         "receipt": Columns(_MOVE, 0, "quantity"),
+        "quote": Columns(_SOLD, 1, "unit_price"),
+        "shop_order": Columns(_SOLD, 0, "quantity"),
         "stock_adjustment": Columns(_COUNT, 1, "after"),
     }.get(kind, Columns(_PRICE, 1, "after"))

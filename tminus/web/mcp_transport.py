@@ -5,11 +5,12 @@ so any web process can answer any of them. There is no stream to GET and no sess
 """
 
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from fastapi.responses import Response
 from starlette.types import Message, Receive, Scope, Send
+
+from tminus.web.access import refuse_cross_site
 
 if TYPE_CHECKING:
     from mcp.server.lowlevel import Server
@@ -23,9 +24,7 @@ class McpResponse(Response):
     def __init__(
         self, request: Request, server: "Server[Any, Any]", caller: object, stream: bool = False, session: str = ""
     ) -> None:
-        origin = request.headers.get("origin")
-        if origin is not None and urlsplit(origin).netloc != request.headers.get("host"):
-            raise HTTPException(403, "That request came from another site, so it was not carried out.")
+        refuse_cross_site(request)
         super().__init__()
         self._server, self._caller, self._stream, self._session = server, caller, stream, session
 

@@ -1,8 +1,10 @@
 """Which rows of a table count, and which are one row said twice."""
 
+from typing import get_args
+
 import polars as pl
 
-from tminus.connectors.files.layouts import Kind
+from tminus.connectors.files.layouts import Kind, ShopKind
 from tminus.connectors.files.shaping import NOTHING, Reading, folded, inherited
 from tminus.domain.refusal import Refusal
 
@@ -13,6 +15,8 @@ _VOID = folded("status").str.contains(_VOID_STATUS) & ~pl.col("quantity").str.st
 
 def keep(kind: Kind, frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """The rows to write. The reading gets a note on each sort that was left out."""
+    if kind in get_args(ShopKind):
+        return frame
     if kind == "sales":
         return _sales(frame, reading)
     if kind == "customers":

@@ -1,0 +1,1 @@
+"""The storefront: what is for sale, and what shoppers have done."""

@@ -1,0 +1,119 @@
+"""Stock as shoppers find it: what is on hand, less what is kept back for others."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tminus.db.database import Tx
+from tminus.domain.shopping.listing import Item, Stock
+
+_LIVE = "(until > %(now)s AND wall_until > %(wall)s)"
+
+
+@dataclass(frozen=True)
+class Reservation:
+    item_id: int
+    quantity: int
+    until: datetime
+    left: timedelta
+    live: bool
+
+
+def stock(tx: Tx, wall: datetime, product_ids: Collection[int], cart_id: str) -> dict[int, Stock]:
+    """A cart's own reservations are not kept from it."""
+    rows = tx.rows(
+        f"""SELECT id, on_hand, counted_on,
+                   (SELECT coalesce(sum(units), 0) FROM holds
+                    WHERE product_id = p.id AND {_LIVE} AND (order_id IS NOT NULL OR cart_id <> %(cart)s))
+            FROM unnest(%(ids)s::bigint[]) wanted,
+                 LATERAL (SELECT id, on_hand, counted_on FROM products WHERE id = wanted LIMIT 1) p""",
+        {"now": tx.now, "wall": wall, "ids": f"{{{','.join(map(str, product_ids))}}}", "cart": cart_id},
+    )
+    return {key: Stock(*values) for key, *values in rows}
+
+
+def of_cart(tx: Tx, wall: datetime, cart_id: str) -> list[Reservation]:
+    """The latest of each item."""
+    return tx.all(
+        Reservation,
+        f"""SELECT DISTINCT ON (item_id) item_id, quantity, until, {_LIVE} AS live,
+                   least(until - %(now)s, wall_until - %(wall)s) AS left FROM holds
+            WHERE cart_id = %(cart)s AND order_id IS NULL ORDER BY item_id, live DESC, until DESC""",
+        {"now": tx.now, "wall": wall, "cart": cart_id},
+    )
+
+
+def of_visitor(tx: Tx, wall: datetime, visitor: str, cart_id: str, item_ids: Collection[int]) -> dict[int, int]:
+    """Units held by product, but for the cart's reservations of those items, which are about to be replaced."""
+    return dict(
+        tx.rows(
+            f"""SELECT product_id, sum(units) FROM holds WHERE visitor = %(visitor)s AND {_LIVE}
+                AND NOT (cart_id = %(cart)s AND order_id IS NULL AND item_id = ANY(%(items)s)) GROUP BY 1""",
+            {"now": tx.now, "wall": wall, "visitor": visitor, "cart": cart_id, "items": list(item_ids)},
+        )
+    )
+
+
+def lapsed_today(tx: Tx, wall: datetime, visitor: str, item: Item) -> int:
+    return int(
+        tx.value(
+            f"""SELECT count(*) FROM holds WHERE visitor = %(visitor)s AND product_id = %(part)s AND NOT {_LIVE}
+                AND wall_until > %(wall)s - interval '1 day'""",
+            {"now": tx.now, "wall": wall, "visitor": visitor, "part": item.parts[0][0]},
+        )
+    )
+
+
+def reserved_items(tx: Tx, wall: datetime) -> dict[int, int]:
+    return dict(
+        tx.rows(
+            f"""SELECT item_id, sum(quantity) FROM (
+                    SELECT DISTINCT cart_id, item_id, quantity FROM holds WHERE order_id IS NULL AND {_LIVE}) each
+                GROUP BY 1 ORDER BY 1""",
+            {"now": tx.now, "wall": wall},
+        )
+    )
+
+
+def add(
+    tx: Tx, wall: datetime, cart_id: str, visitor: str, item: Item, quantity: int, span: timedelta, order: str | None
+) -> None:
+    """The caller holds the shop's lock. It takes the place of the cart's reservation of that item."""
+    live = {"now": tx.now, "wall": wall, "cart": cart_id, "item": item.id, "order": order}
+    tx.run(
+        f"""DELETE FROM holds WHERE cart_id = %(cart)s AND item_id = %(item)s AND order_id IS NULL
+            AND ({_LIVE} OR %(order)s::text IS NOT NULL)""",
+        live,
+    )
+    tx.conn.cursor().executemany(
+        """INSERT INTO holds (cart_id, order_id, visitor, item_id, quantity, product_id, units, until, wall_until)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+        [
+            (cart_id, order, visitor, item.id, quantity, part, each * quantity, tx.now + span, wall + span)
+            for part, each in item.parts
+        ],
+    )
+
+
+def release(tx: Tx, cart_id: str, item_id: int) -> None:
+    """The row stays, under no cart, so that letting go and reserving again cannot keep a unit for ever."""
+    tx.run(
+        """UPDATE holds SET cart_id = '', until = '1970-01-01'
+           WHERE cart_id = %s AND item_id = %s AND order_id IS NULL""",
+        [cart_id, item_id],
+    )
+
+
+def release_order(tx: Tx, order_id: str) -> None:
+    tx.run("DELETE FROM holds WHERE order_id = %s", [order_id])
+
+
+def move(tx: Tx, old_cart: str, new_cart: str) -> None:
+    """When a shopper's page joins an agent's cart, what they had under way goes with them."""
+    tx.run(
+        """UPDATE holds SET cart_id = %(new)s WHERE cart_id = %(old)s
+           AND item_id NOT IN (SELECT item_id FROM holds WHERE cart_id = %(new)s)""",
+        {"old": old_cart, "new": new_cart},
+    )
+    tx.run("UPDATE quotes SET cart_id = %s WHERE cart_id = %s", [new_cart, old_cart])
+    tx.run("UPDATE shop_orders SET cart_id = %s WHERE cart_id = %s AND status <> 'pending'", [new_cart, old_cart])

@@ -1,0 +1,61 @@
+"""Writing imported listings, delivery methods, policies and shop rules."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from tminus.db.database import Tx
+from tminus.db.shop import terms
+from tminus.db.staging import Written
+from tminus.domain.refusal import Refusal
+from tminus.domain.shopping.listing import Listing
+from tminus.domain.shopping.rules import Delivery, Policy, ShopRules
+from tminus.domain.shopping.typed import tidied
+
+
+@contextmanager
+def _in_row(row: int) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"row {row}: {refusal}") from None
+
+
+def listings(tx: Tx, frame: pl.DataFrame) -> None:
+    """The columns of a products file that shoppers see, once its rows are matched to products in `incoming`."""
+    if not (names := [name for name in Listing.model_fields if name in frame]):
+        return
+    product_of, typed = dict(tx.rows('SELECT "row", product_id FROM incoming')), {}
+    for cells in frame.select("row", *names).iter_rows(named=True):
+        with _in_row(row := cells.pop("row")):
+            Listing.read(values := tidied(cells))
+        typed[product_of[row]] = values
+    terms.set_listings(tx, typed)
+
+
+def _rows(tx: Tx, frame: pl.DataFrame, shape: type[Delivery | Policy]) -> Written:
+    front, added = terms.get(tx), 0
+    for cells in frame.iter_rows(named=True):
+        with _in_row(cells.pop("row")):
+            added += front.put(shape, tidied(cells))
+    terms.save(tx, front)
+    return Written(added, len(frame) - added)
+
+
+def deliveries(tx: Tx, frame: pl.DataFrame) -> Written:
+    return _rows(tx, frame, Delivery)
+
+
+def policies(tx: Tx, frame: pl.DataFrame) -> Written:
+    return _rows(tx, frame, Policy)
+
+
+def rules(tx: Tx, frame: pl.DataFrame) -> Written:
+    front = terms.get(tx)
+    for row, name, value in frame.select("row", "shop_rule", "value").iter_rows():
+        with _in_row(row):
+            front.rules |= tidied({"_".join(name.lower().split()): value})
+            ShopRules.read(front.rules)
+    terms.save(tx, front)
+    return Written(0, len(frame))

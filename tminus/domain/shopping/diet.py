@@ -1,0 +1,91 @@
+"""Allergens, diets, and what a shopper's notes rule out. What is not known is never taken as safe."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from tminus.domain.refusal import did_you_mean
+from tminus.domain.shopping.text import stems
+
+_SPELLINGS = {
+    "gluten": "gluten wheat barley rye oat spelt",
+    "dairy": "dairy milk lactose butter cheese cream",
+    "egg": "egg",
+    "nut": "nut almond hazelnut walnut cashew pecan pistachio macadamia",
+    "peanut": "peanut groundnut",
+    "soy": "soy soya soybean",
+    "fish": "fish",
+    "shellfish": "shellfish crustacean mollusc mollusk",
+    "sesame": "sesame",
+    "celery": "celery",
+    "mustard": "mustard",
+    "lupin": "lupin",
+    "sulphite": "sulphite sulfite sulphur",
+}
+_ALLERGENS = {stem: name for name, spellings in _SPELLINGS.items() for stem in stems(spellings)}
+_FILLERS = set(stems("contains containing may also and or traces of tree seeds cereals dioxide"))
+_FREE_OF = {f"{name}-free": {name} for name in ("gluten", "dairy", "egg", "soy", "fish", "shellfish", "sesame")}
+_FREE_OF["nut-free"] = {"nut", "peanut"}
+_NEVER_WITH = {"vegetarian": {"fish", "shellfish"}, "vegan": {"fish", "shellfish", "dairy", "egg"}}
+DIETS = (*_FREE_OF, *_NEVER_WITH, "halal", "kosher")
+
+_RULED_OUT = re.compile(r"\b(?:no|without|avoid|hates?|allergic to|(?:don['’]?t|do not) (?:like|want))\s+([^.;!?\n]+)")
+_SOFTENERS = re.compile(r"\b(no|any|more|please|thanks|thank you|at all)\b")
+_FREE_FROM = re.compile(r"\w+[- ]free\b|\b(no|without) \w+", re.I)
+
+
+def read_allergens(typed: str) -> frozenset[str]:
+    if typed.casefold().strip(". ") in ("none", "no", "no allergens"):
+        return frozenset()
+    found = set()
+    for word in re.findall(r"\w+", typed) or [typed]:
+        stem = "".join(stems(word))
+        if stem not in _ALLERGENS and stem not in _FILLERS:
+            hint = did_you_mean(word, " ".join(_SPELLINGS.values()).split())
+            raise ValueError(
+                f'"{word}" is not an allergen.{hint or " Write none, or some of: " + ", ".join(_SPELLINGS)}'
+            )
+        found.add(_ALLERGENS.get(stem, ""))
+    if not any(found):
+        raise ValueError("it names no allergen")
+    return frozenset(found - {""})
+
+
+def read_diets(names: Iterable[str]) -> tuple[str, ...]:
+    diets = {re.sub(r"[\s_–-]+", "-", name) for name in names}
+    for name in diets - set(DIETS):
+        raise ValueError(f'"{name}" is not one of {", ".join(DIETS)}')
+    return tuple(diet for diet in DIETS if diet in diets)
+
+
+def against_diet(diet: str, allergens: frozenset[str] | None, claims: Collection[str]) -> str | None:
+    """The rest of a sentence about a product, if it does not suit. A listed allergen overrules a claim."""
+    if found := (allergens or set()) & (_FREE_OF | _NEVER_WITH).get(diet, set()):
+        return f"contains {' and '.join(sorted(found))}, so it is not {diet}"
+    if diet in claims or (diet == "vegetarian" and "vegan" in claims) or (diet in _FREE_OF and allergens is not None):
+        return None
+    return f"is not known to be {diet}"
+
+
+def ruled_out(notes: str) -> tuple[str, ...]:
+    """ "No cilantro or olives, please" gives cilantro and olives."""
+    found = []
+    for listing in _RULED_OUT.findall(notes.casefold()):
+        for part in re.split(r",|\b(?:or|and|nor)\b", re.split(r"\b(?:but|because|i|we)\b", listing)[0]):
+            thing = _SOFTENERS.sub("", re.split(r"\b(?:in|on|for|if)\b", part)[0]).split()
+            if 0 < len(thing) <= 3 and stems(" ".join(thing)):
+                found.append(" ".join(thing))
+    return tuple(dict.fromkeys(found))
+
+
+def against_note(thing: str, described: str, allergens: frozenset[str] | None, claims: Collection[str]) -> str | None:
+    wanted = stems(thing)
+    if set(wanted) <= set(stems(_FREE_FROM.sub("", described))):
+        return f"contains {thing}, which the notes rule out"
+    allergen = _ALLERGENS.get(wanted[-1], "")
+    # "No cheese" is a dislike, and does not rule out all that holds milk.
+    if wanted[-1] not in stems(f"{allergen} wheat milk lactose soya") or f"{allergen}-free" in claims:
+        return None
+    if allergens is None:
+        return f"is not known to be free of {thing}, which the notes rule out"
+    clashes = allergens & _FREE_OF.get(f"{allergen}-free", {allergen})
+    return f"contains {' and '.join(sorted(clashes))}, which the notes rule out" if clashes else None

@@ -1,0 +1,1 @@
+"""The tools of shoppers and their agents. `calls.call_tool` is the way in."""

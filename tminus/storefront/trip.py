@@ -1,0 +1,178 @@
+"""One step of one shopper, in one transaction: their cart, the shelf, and the rules put to both."""
+
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from tminus.app import App
+from tminus.db.database import Tx
+from tminus.db.shop import carts, events, holds, orders, quotes
+from tminus.db.shop.events import Event, Via
+from tminus.db.shop.orders import Order
+from tminus.domain.refusal import NotFound, Refusal
+from tminus.domain.shopping import engine
+from tminus.domain.shopping.cart import Cart, Plan, Profile
+from tminus.domain.shopping.engine import Decision
+from tminus.domain.shopping.listing import Item, Stock
+from tminus.scheduler.attempts import attempt_next
+from tminus.scheduler.prices import reconcile_prices
+from tminus.storefront.shelf import shelf_of
+
+_KEY = re.compile(r"[0-9a-f]{32}")
+_TIDY_EVERY = 2000
+
+
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def is_key(text: str) -> bool:
+    return _KEY.fullmatch(text) is not None
+
+
+@dataclass(frozen=True)
+class Shopper:
+    store_id: int
+    cart_id: str
+    """From `new_key`. Whoever has it has the cart."""
+    via: Via = "remote"
+    visitor: str = "local"
+    """Stands for their network address, which costs more to change than a cart's id does."""
+    origin: str = "http://127.0.0.1:8714"
+    """Where they reached the server."""
+
+
+class Refused(Refusal):
+    """A refusal that an agent can act on."""
+
+    def __init__(self, code: str, text: str, next_step: str = "") -> None:
+        super().__init__(text)
+        self.code, self.next_step = code, next_step
+
+
+class Trip:
+    def __init__(self, app: App, tx: Tx, shopper: Shopper, door: carts.Door) -> None:
+        self.app, self.tx, self.shopper, self.wall = app, tx, shopper, app.db.clock()
+        self.shelf = shelf_of(tx, door.shelf_version)
+        self.rules, self.currency = self.shelf.terms.rules, tx.store.currency
+        self.cart_id, self.today = shopper.cart_id, tx.today
+        self.cart = Cart.model_validate_json(door.cart) if door.cart else Cart()
+        self.made_for: str | None = None
+        self._stock: dict[int, Stock] = {}
+        self._short: dict[int, int] = {}
+
+    def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
+        if cart_id == self.cart_id:
+            return
+        if locked:
+            carts.lock(self.tx, cart_id)
+        found = Cart() if new else carts.find(self.tx, cart_id)
+        if found is None:
+            raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")
+        self.cart_id, self.cart = cart_id, found
+        self.look_again()
+
+    def look_again(self) -> None:
+        """After taking the shop's lock, or changing what is held."""
+        self._stock = {}
+        for name in ("reservations", "orders", "quotes"):
+            self.__dict__.pop(name, None)
+
+    @property
+    def profile(self) -> Profile:
+        if not self.cart.codes:
+            return self.cart.shopper
+        groups = tuple(name for name, code in self.rules.groups.items() if code.casefold() in self.cart.codes)
+        return self.cart.shopper.model_copy(update={"groups": groups})
+
+    @cached_property
+    def shop_url(self) -> str:
+        return f"{self.tx.public_url or self.shopper.origin}/shop/{self.tx.store.id}"
+
+    @property
+    def continue_url(self) -> str:
+        return f"{self.shop_url}/cart/{self.cart_id}"
+
+    @cached_property
+    def reservations(self) -> list[holds.Reservation]:
+        return holds.of_cart(self.tx, self.wall, self.cart_id) if self.cart.reserves else []
+
+    @cached_property
+    def orders(self) -> list[Order]:
+        return orders.of_cart(self.tx, self.cart_id) if self.cart.checks_out else []
+
+    @cached_property
+    def quotes(self) -> list[quotes.Request]:
+        return quotes.of_cart(self.tx, self.cart_id) if self.cart.quotes else []
+
+    @property
+    def checkout(self) -> Order | None:
+        return next((each for each in self.orders if each.status == "pending"), None)
+
+    def item(self, name: str) -> Item:
+        if found := self.shelf.named(name, self.profile.groups):
+            return found
+        raise Refused("NOT_FOUND", f'No product has the id or SKU "{name}".', "Look it up with search_catalog.")
+
+    def visible(self, item_id: int) -> Item | None:
+        return engine.visible(self.shelf.items.get(item_id), self.profile)
+
+    def stock(self, items: Iterable[Item]) -> Mapping[int, Stock]:
+        if unread := {part for item in items for part, _ in item.parts} - self._stock.keys():
+            self._stock |= holds.stock(self.tx, self.wall, unread, self.cart_id)
+        return self._stock
+
+    def decide(self, plan: Plan, spent: Decimal = Decimal(0)) -> Decision:
+        shelf, lapsed = self.shelf, {each.item_id for each in self.reservations if not each.live}
+        stock = self.stock(shelf.items[key] for key in plan.lines if key in shelf.items)
+        given = engine.Given(
+            self.today, self.currency, self.rules, shelf.deliveries, shelf.items, stock, self.profile, lapsed
+        )
+        return engine.decide(plan, given, spent)
+
+    def decide_cart(self, changes: Mapping[int, int] | None = None) -> Decision:
+        lines = {key: quantity for key, quantity in {**self.cart.lines, **(changes or {})}.items() if quantity}
+        return self.decide(Plan(lines=lines))
+
+    def decide_plan(self, plan: Plan) -> Decision:
+        """Its lines take the place of the cart's own of the same products, and share the budget with the rest."""
+        return self.decide(plan, self.decide_cart(dict.fromkeys(plan.lines, 0)).subtotal)
+
+    def turned_away(self, decision: Decision, *item_ids: int) -> None:
+        """Notes what the shopper would have had but for the stock."""
+        for line in decision.lines:
+            blocked_by = {each.code for each in line.reasons if each.severity == "blocking"}
+            if line.item and line.id in item_ids and blocked_by == {"OUT_OF_STOCK"}:
+                for part, each in line.item.parts:
+                    if (free := self._stock[part].free) is not None and free < each * line.quantity:
+                        self._short[part] = each * line.quantity - free
+
+    def record(self, event: Event, writes: bool = True) -> None:
+        """Ends the step: the cart, if the step may change it, and the event are stored together."""
+        if writes:
+            carts.save(self.tx, self.cart_id, self.cart, self.wall, self.made_for)
+        if self._short:
+            events.refuse_demand(self.tx, self.shopper.visitor, self._short)
+        if events.record(self.tx, self.wall, self.cart_id, self.shopper.visitor, event, writes) % _TIDY_EVERY == 0:
+            events.forget_old(self.tx, self.wall)
+
+
+@contextmanager
+def shopping(app: App, shopper: Shopper, locked: bool = False) -> Iterator[Trip]:
+    """`locked` is for a step that may change the cart: others wait for it."""
+    for last_try in (False, True):
+        with app.db.write(shopper.store_id) as tx:
+            if locked:
+                carts.lock(tx, shopper.cart_id)
+            door = carts.door(tx, shopper.cart_id)
+            if not door.open:
+                raise NotFound("This shop is not open.")
+            if last_try or not door.prices_due:
+                yield Trip(app, tx, shopper, door)
+                return
+        # A sale starts and ends on the minute for a shopper, however late a worker is.
+        attempt_next(app, shopper.store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True)

@@ -1,0 +1,69 @@
+"""Who a shopper is. They have no account: an agent has its cart's id, and a browser has a cookie."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+from fastapi.responses import Response
+
+from tminus.db.shop.events import Via
+from tminus.domain.refusal import Refusal
+from tminus.storefront.steps import Page
+from tminus.storefront.trip import Shopper, is_key, new_key
+from tminus.web.access import app_of, refuse_cross_site
+
+StoreId = Annotated[int, Path(ge=1, lt=2**31)]
+_COOKIE, _A_YEAR = "tminus_shopper", 365 * 24 * 3600
+
+
+@lru_cache(10_000)
+def _visitor(store_id: int, host: str) -> str:
+    """One household has a whole /64 of IPv6 addresses to choose from."""
+    with suppress(ValueError):
+        if isinstance(address := ip_address(host), IPv6Address):
+            host = str(address.ipv4_mapped or ip_network((address, 64), strict=False))
+    return hashlib.sha256(f"{store_id} {host}".encode()).hexdigest()[:12]
+
+
+def origin_of(request: Request) -> str:
+    return f"{request.scope['scheme']}://{request.headers['host']}"
+
+
+def shopper_of(request: Request, store_id: int, cart_id: str, via: Via) -> Shopper:
+    visitor = _visitor(store_id, request.client.host if request.client else "")
+    return Shopper(store_id, cart_id, via, visitor, origin_of(request))
+
+
+@dataclass(frozen=True)
+class Browser:
+    request: Request
+    page: Page
+    key: str
+
+    @property
+    def home(self) -> str:
+        return f"/shop/{self.page.shopper.store_id}"
+
+    def remembered(self, response: Response, cart_id: str | None = None) -> Response:
+        value, secure = f"{self.key}.{cart_id or self.page.shopper.cart_id}", self.request.url.scheme == "https"
+        response.set_cookie(_COOKIE, value, _A_YEAR, path=self.home, secure=secure, httponly=True, samesite="lax")
+        return response
+
+
+async def _browser(request: Request, store_id: StoreId) -> Browser:
+    key, _, cart_id = request.cookies.get(_COOKIE, "").partition(".")
+    known = is_key(key) and is_key(cart_id)
+    if request.method != "GET":
+        refuse_cross_site(request)
+        if not known:
+            raise Refusal("The shop needs a cookie to keep your cart. Allow it, and reload the page.")
+    if not known:
+        key, cart_id = new_key(), new_key()
+    return Browser(request, Page(app_of(request), shopper_of(request, store_id, cart_id, "manual"), key), key)
+
+
+AtPage = Annotated[Browser, Depends(_browser)]
