@@ -45,6 +45,8 @@ def test_the_write_tools_are_exactly_these():
             "set_discount_code",
             "stop_campaign",
             "edit_terms",
+            "answer_quote",
+            "close_shop_order",
             "call_outside_tool",
         }
     )

@@ -19,6 +19,8 @@ from tminus.web.server import create_web
 
 pytestmark = pytest.mark.usefixtures("offline")
 
+_SHOPPING = ".well-known/ucp mcp state call add quantity checkout ask answer undo release mission notes code details"
+_WITH_A_KEY = "reveal new-cart cart/{cart_id} orders/{order_id} display/{key} display/{key}/live"
 PUBLIC = {
     "/feed/{secret}.ics",
     "/healthz",
@@ -34,6 +36,10 @@ PUBLIC = {
     "/static",
     "/unsubscribe/{store_id}/{customer_id}/{token}",
     "/webhooks/{store_id}",
+    "/.well-known/ucp",
+    "/shop",
+    "/shop/{store_id}",
+    *(f"/shop/{{store_id}}/{path}" for path in (*_SHOPPING.split(), *_WITH_A_KEY.split())),
 }
 """Adding to this is a deliberate act."""
 A_VIEWER_MAY_POST = r"/(account/.*|sign-out|leave-copy|mcp|api/order-status)"

@@ -19,6 +19,7 @@ from tminus.db import audit, gaps, imports, mappings, order_imports, price_list_
 from tminus.db.credentials import Visitor
 from tminus.db.customer_order_imports import save_orders
 from tminus.db.database import Lock, Tx
+from tminus.db.shop import imports as shop_imports
 from tminus.db.staging import Written
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
@@ -58,6 +59,9 @@ _WRITERS: Mapping[Kind, Callable[[Tx, pl.DataFrame], Written]] = {
     "stock": product_imports.stock,
     "supplier-prices": price_list_imports.prices,
     "purchase-orders": order_imports.purchase_orders,
+    "delivery": shop_imports.deliveries,
+    "policies": shop_imports.policies,
+    "shop-rules": shop_imports.rules,
 }
 
 

@@ -24,6 +24,7 @@ from tminus.cli import (
     running,
     stock,
     stopping,
+    storefront,
 )
 from tminus.cli.session import Session
 from tminus.domain.refusal import Refusal
@@ -38,6 +39,7 @@ cli.add_typer(stopping.cli)
 cli.add_typer(attention.cli)
 cli.add_typer(backups.cli)
 cli.add_typer(customers.cli, name="customer")
+cli.add_typer(storefront.cli)
 cli.add_typer(customer_orders.cli)
 cli.add_typer(outside_tools.cli)
 

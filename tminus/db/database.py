@@ -36,6 +36,7 @@ class Lock(IntEnum):
     CONVERSATION = 8
     """Held per conversation, by its number."""
     OUTSIDE_CALLS = 9
+    SHOP = 10
 
 
 @dataclass(frozen=True)

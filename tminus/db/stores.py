@@ -40,7 +40,7 @@ def copy_of(db: Database, store_id: int) -> int | None:
 
 def choose(db: Database, name: str | None) -> int:
     """The named store, or the only one. The demo steps aside once there is a store of the merchant's own."""
-    stores = names(db, copies=True) if name else names(db, demo=False) or names(db)
+    stores = names(db, copies=True) if name else names(db, demo=False) or dict([*names(db).items()][:1])
     listed = ", ".join(f'"{each}"' for each in stores.values())
     if not stores:
         raise NotFound("There is no store yet. Create one with `tminus init`, or try `tminus demo`.")

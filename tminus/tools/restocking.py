@@ -5,6 +5,7 @@ from datetime import datetime
 
 from tminus.db import catalogue, events, orders, proposals
 from tminus.db.database import Tx
+from tminus.db.shop.events import refused_demand
 from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Supplier
 from tminus.domain.needs import Need, find_needs
@@ -63,5 +64,6 @@ def assess(tx: Tx, request: Request) -> Assessment:
     # Read before the orders themselves: one approved in between must count as later, not as known.
     last_number = orders.last_number(tx)
     outlook = get_outlook(tx, max([tx.today, *request.cover_until.values()]))
-    needs, left_out = find_needs(outlook, tx.now, request.cover_until, {each.id: each for each in request.suppliers})
+    suppliers = {each.id: each for each in request.suppliers}
+    needs, left_out = find_needs(outlook, tx.now, request.cover_until, suppliers, refused_demand(tx))
     return Assessment(request, outlook, needs, left_out, last_number)

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from tminus.actions.clock import next_step_at
 from tminus.db import audit, proposals, stop
@@ -46,7 +46,7 @@ def _of_store(visit: SignedIn, tx: Tx) -> dict[str, object]:
 
 def fragment(visit: SignedIn, tx: Tx, name: str, **values: object) -> str:
     """A part of a page, for a script to put in its place."""
-    return _templates.get_template(f"{name}.html").render(_of_store(visit, tx) | values)
+    return template(name).render(_of_store(visit, tx) | values)
 
 
 def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
@@ -65,6 +65,10 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
     if flash:
         response.delete_cookie(_FLASH_COOKIE)
     return response
+
+
+def template(name: str) -> Template:
+    return _templates.get_template(f"{name}.html")
 
 
 def bare_page(name: str, status: int = 200, /, **values: object) -> Response:

@@ -6,8 +6,11 @@ from typing import Literal
 
 from tminus.connectors.files.shaping import Shape
 from tminus.domain.catalogue import FilePlatform
+from tminus.domain.shopping.listing import Listing
+from tminus.domain.shopping.rules import Delivery, Policy
 
-Kind = Literal["suppliers", "sales", "customers", "products", "stock", "supplier-prices", "purchase-orders"]
+ShopKind = Literal["delivery", "policies", "shop-rules"]
+Kind = Literal["suppliers", "sales", "customers", "products", "stock", "supplier-prices", "purchase-orders", ShopKind]
 """In the order in which they are written."""
 Cell = Literal[
     "text",
@@ -94,6 +97,16 @@ PARCEL = (
 FULFILMENT = _own("fulfilment", "text", "fulfillment", "fulfilment status", "fulfillment status", "shipping status")
 _DELIVERY = (_own("email", "text", "email address", "buyer email"), FULFILMENT, _own("shipped_on", "date"), *PARCEL)
 
+_LISTING = tuple(_own(name, "prose") for name in Listing.model_fields)
+_SHOP = (
+    Layout("delivery", tuple(_own(name, "text") for name in Delivery.model_fields), (("delivery_method", "areas"),)),
+    Layout("policies", tuple(_own(name, "text") for name in Policy.model_fields), (("policy", "text"),)),
+    Layout(
+        "shop-rules",
+        (_own("shop_rule", "text", required=True), _own("value", "prose", may_be_empty=True)),
+        (("shop_rule",),),
+    ),
+)
 _PRODUCTS = Layout(
     "products",
     (
@@ -114,6 +127,7 @@ _PRODUCTS = Layout(
         _own("supplier_cost", "foreign_amount"),
         _own("contains", "parts"),
         _own("id", "code"),
+        *_LISTING,
     ),
 )
 _SUPPLIER_PRICES = Layout(
@@ -200,6 +214,7 @@ OWN: dict[Kind, Layout] = {
     ),
     "supplier-prices": _SUPPLIER_PRICES,
     "purchase-orders": _PURCHASE_ORDERS,
+    **{layout.kind: layout for layout in _SHOP},
 }
 # An address is no sign of sales.
 _BARE_SALES = replace(OWN["sales"], columns=OWN["sales"].columns[: -len(_DELIVERY)])
@@ -209,6 +224,7 @@ BY_COUNT = (OWN["products"], OWN["stock"], _BARE_SALES, OWN["customers"], OWN["s
 _OF_SALES = "(?<!up)date|^day$|^time$|^when$|sold|^order|invoice|customer|^week|^month|period"
 _DATE, _, _QUANTITY = OWN["sales"].columns[:3]
 BY_SIGNS = (
+    *_SHOP,
     _PURCHASE_ORDERS,
     replace(OWN["sales"], signs=tuple(product(_DATE.headers, _QUANTITY.headers))),
     replace(
