@@ -109,7 +109,7 @@ class Policy(Typed):
 
 ROWS: dict[str, type[Delivery | Policy]] = {"deliveries": Delivery, "policies": Policy}
 MOST_ROWS = 50
-COLLECTION = Delivery(delivery_method="Collection")
+COLLECTION = Delivery.read({"delivery_method": "Collection"})
 
 
 @dataclass(frozen=True)
