@@ -3,8 +3,9 @@
 import csv
 import io
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+import psycopg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from tminus.actions import connections
 from tminus.actions.order_status import answer_message, order_status
 from tminus.connectors.files import deliveries
 from tminus.db import customer_orders
+from tminus.db.migrate import migrate, upgrade
 from tminus.domain.customer_orders import Item, Parcel
 from tminus.domain.order_messages import address_in, numbers_in
 from tminus.domain.refusal import Refusal
@@ -72,6 +74,9 @@ def test_a_number_that_two_buyers_have_had_shows_neither_the_others_order(sellin
     assert ask(selling, "1001", BOB).order.lines == [Item("RUG", "Rug", 1)]
     assert ask(selling, "1001", BOB).order.parcels == []
     assert len(ask(selling, "1001", ANN).order.lines) == 2
+    selling.load(f"{HEADER}2027-11-01,JUG,1,#1001,cat@example.com,,,,,,\n")
+    same_day = ask(selling, "1001", "cat@example.com").order
+    assert (same_day.lines, same_day.parcels) == ([Item("JUG", "Jug", 1)], [])
     report = selling.load(f"{HEADER}2027-11-04,RUG,1,7,{BOB},,,,,,\n2027-11-04,MUG,1,7,{ANN},,,,,,\n")
     assert "two buyers share the number: 1 order" in " ".join(report.files[0].notes)
     assert ask(selling, "7", ANN).order is ask(selling, "7", BOB).order is None
@@ -126,6 +131,23 @@ def test_a_platform_keeps_its_orders_up_to_date_and_an_old_export_does_not_undo_
     order = ask(reading, "2001", BOB).order
     assert (order.state, order.parcels, order.lines) == ("fulfilled", [Parcel(*parcel)], [Item("RUG", "Rug", 1)])
     assert [ask(reading, number, ANN).order.state for number in ("1001", "1002")] == ["void", "unfulfilled"]
+
+
+def test_an_upgrade_keeps_the_orders_among_the_sales_and_reads_the_platforms_latest_again(database_url):
+    upgrade(database_url, "0002")
+    with psycopg.connect(database_url, autocommit=True) as conn:
+        conn.execute(
+            """INSERT INTO stores (name, name_key, currency, timezone) VALUES ('Shop', 'SHOP', 'USD', 'UTC');
+               INSERT INTO order_lines (store_id, day, quantity, sku_key, order_id, customer)
+               SELECT 1, '2027-11-01', 1, sku, '#1001', 'Ann@example.com' FROM unnest('{MUG,TEA}'::text[]) sku;
+               INSERT INTO services (store_id, kind, name, sealed, state)
+               VALUES (1, 'platform', 'shopify', '', '{"pulled_at": "2027-11-05T08:00:00+00:00"}')"""
+        )
+    migrate(database_url)
+    with psycopg.connect(database_url) as conn:
+        assert conn.execute("SELECT number_key, email FROM customer_orders").fetchall() == [("1001", ANN)]
+        (pulled_at,) = conn.execute("SELECT state ->> 'pulled_at' FROM services").fetchone()
+    assert str(datetime.fromisoformat(pulled_at).date()) == "2027-10-06"
 
 
 def test_a_shopper_is_asked_for_what_their_message_lacks(selling):

@@ -1,6 +1,7 @@
 """A real third party's MCP server, Resend's, in front of a mock of Resend's API."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from test_order_status import ANN, ORDERS
 from test_outside_tools import approved, tools
 
 from tminus.actions import outside_tools as actions
+from tminus.connectors import mcp_client
 from tminus.domain.refusal import Refusal
 
 KEY = "re_test_key"
@@ -107,6 +109,16 @@ def test_a_program_gets_none_of_our_secrets_and_one_that_is_no_server_is_not_add
         with pytest.raises(Refusal, match=why):
             actions.add_program_server(live.app, live.who, "spy", command, env)
     assert "'theirs'" in (seen := (tmp_path / "e").read_text()) and "'ours'" not in seen
+
+
+def test_a_program_that_hangs_is_ended_with_its_children(live, monkeypatch, tmp_path):
+    monkeypatch.setattr(mcp_client, "LISTING_SECONDS", 0.5)
+    os.mkfifo(pipe := tmp_path / "held")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
+        with pytest.raises(Refusal, match="did not answer within"):
+            actions.add_program_server(live.app, live.who, "slow", ["sh", "-c", f"sleep 20 > {pipe}; true"], {})
+        # The pipe ends only when the child that holds it has.
+        eventually(lambda: held.read() == b"", seconds=10)
 
 
 def test_a_call_under_way_when_tminus_is_killed_is_unknown_and_not_sent_again(home, resend, mock, tmp_path):

@@ -186,7 +186,7 @@ def test_an_error_is_a_failure_and_silence_is_unknown_and_neither_is_tried_again
     there.answer = ValueError("No credit left")
     failed = approved(here)
     assert (failed.status, failed.text) == ("failed", "No credit left")
-    monkeypatch.setattr(scheduler, "CALL_SECONDS", 2)
+    monkeypatch.setattr(scheduler, "CALL_SECONDS", 5)
     there.hanging = True
     assert approved(here).status == "unknown"
     here.advance_to("2027-11-06")

@@ -21,6 +21,7 @@ from tminus.domain.refusal import Refusal
 
 LISTING_SECONDS = 60.0
 """A package runner may have to fetch its server first."""
+_CLOSING_SECONDS = 5
 _LARGEST_RESPONSE = 8 * 2**20
 _NEVER_BEGUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
@@ -119,10 +120,12 @@ def _in_session(address: Address, seconds: float, work: Callable[[ClientSession]
     """Returns what went wrong, which matters only if the work has no result: it may be the closing that failed."""
 
     async def run() -> None:
-        with anyio.fail_after(seconds):
+        with anyio.fail_after(seconds + _CLOSING_SECONDS):
             async with create_session(address.connection(seconds)) as session:
-                await session.initialize()
-                await work(session)
+                # Only a session that is left in order ends a program's children, such as the server behind npx.
+                with anyio.fail_after(seconds):
+                    await session.initialize()
+                    await work(session)
 
     try:
         asyncio.run(run())
@@ -148,7 +151,7 @@ def _explain(error: BaseException, seconds: float) -> str:
         return re.sub("^Session terminated$", "It answered 404. Check its address", error.error.message) + "."
     if isinstance(error, FileNotFoundError | PermissionError):
         return f"It cannot be started: {error.filename}: {error.strerror}."
-    return f"The exchange broke off ({type(error).__name__})."
+    return f"It broke off, or did not answer as an MCP server does ({type(error).__name__})."
 
 
 async def _offers(session: ClientSession) -> list[Offer]:

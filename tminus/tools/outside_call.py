@@ -8,7 +8,7 @@ from tminus.db import outside_calls, outside_tools
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.outside import Outcome, bounded
-from tminus.domain.proposal import Change, Draft, Line, Preview, Proposal
+from tminus.domain.proposal import Change, Draft, Evidence, Line, Preview, Proposal
 from tminus.domain.refusal import Conflict
 from tminus.tools.write import WriteTool
 
@@ -39,7 +39,8 @@ def draft_call(tx: Tx, name: str, arguments: object) -> Draft[OutsideCall]:
     change = OutsideCall(
         tool=tool.name, server_id=tool.server_id, version=tool.version, arguments=exact(tool, arguments)
     )
-    return Draft(change)
+    told = [f"In the words of {tool.server}: “{bounded(words.one_line(tool.description), 600)}”"]
+    return Draft(change, Evidence(notes=told if tool.description else []))
 
 
 class CallOutsideTool(WriteTool[OutsideCall]):
@@ -55,9 +56,6 @@ class CallOutsideTool(WriteTool[OutsideCall]):
             title=f"Use {words.one_line(tool.own_name)[:80]} at {tool.server}",
             summary=f"One call to {place}, with {words.count(len(change.shown), 'argument')}.",
             cannot_be_undone="T-Minus cannot undo this, and your store's limits do not apply to what the tool does.",
-            warnings=[f"{tool.server} describes it so: “{bounded(words.one_line(tool.description), 300)}”"]
-            if tool.description
-            else [],
         )
 
     def check(self, tx: Tx, change: OutsideCall) -> None:

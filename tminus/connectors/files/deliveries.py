@@ -16,6 +16,16 @@ _PARCEL = ("carrier", "tracking_number", "tracking_url")
 _ROUNDED = r"^\d([.,]\d+)?E\+\d+$"
 
 
+def with_buyers(lines: pl.DataFrame) -> pl.DataFrame:
+    """Each line names its buyer, so that it is never shown with another's order of the same number."""
+    if "email" not in lines or "order_id" not in lines:
+        return lines
+    lines = lines.with_columns(email=pl.when(pl.col("email").str.contains("@")).then(folded("email")))
+    of_order = pl.col("email").drop_nulls().first().over("order_id", "date")
+    known = pl.when(pl.col("order_id").is_not_null()).then(pl.coalesce("email", of_order))
+    return lines if "customer" in lines else lines.with_columns(customer=known)
+
+
 def orders_in(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     said = [name for name in ("customer", "status", *COLUMNS) if name in lines and lines[name].count()]
     if "order_id" not in lines or not said:
@@ -23,8 +33,6 @@ def orders_in(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     bought = pl.col("order_id").is_not_null() & ~pl.col("quantity").str.starts_with("-")
     # An order's lines mostly say the same, so that little is left of a long file.
     rows = lines.lazy().filter(bought).select("order_id", "date", *said).unique(maintain_order=True).collect()
-    if "email" in rows:
-        rows = rows.with_columns(email=pl.when(pl.col("email").str.contains("@")).then(folded("email")))
     if "tracking_number" in rows:
         rounded = pl.col("tracking_number").str.contains(_ROUNDED)
         reading.note("Tracking numbers left out, as a spreadsheet has rounded them", len(rows.filter(rounded)))

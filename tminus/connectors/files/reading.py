@@ -58,5 +58,6 @@ def read(source: Source, header: Header, store: Store, today: date, order: DateO
     whole = layout.shape is not None and layout.kind == "sales" and "status" in frame
     days = (str(frame["date"].min()), str(frame["date"].max())) if whole and len(frame) else None
     void = frame["order_id"].unique() if whole else rows.void_orders(frame)
+    frame = deliveries.with_buyers(frame)
     orders = deliveries.orders_in(frame, reading) if layout.kind == "sales" else pl.DataFrame()
     return Read(source.name, header, count, rows.keep(layout.kind, frame, reading), void, days, reading.notes, orders)
