@@ -11,16 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from model_server import ScriptedModel, call
 from outside_server import KEY, OutsideServer
+from shoppers import DETAILS, Local, items, lines, opened
 from test_platforms import reading, there  # noqa: F401
 from test_web import api, browser, web  # noqa: F401
 
-from tminus.actions import connections, outside_tools
+from tminus.actions import connections, outside_tools, storefront
 from tminus.actions.customers import erase_customer, export_customer
 from tminus.actions.rehearsals import rehearse
 from tminus.actions.stopping import resume_store, stop_store
 from tminus.db.tables import data_tables
 from tminus.domain.person import Person
-from tminus.domain.refusal import NotFound
+from tminus.domain.refusal import Conflict, NotFound
 from tminus.web.server import create_web
 
 ZOE, NAME = "zoe.q@example.com", "Zoë O'Quill"
@@ -137,6 +138,32 @@ def test_a_customer_who_shares_a_suppliers_address_and_an_events_name_takes_neit
     live.approve(order.id)
     assert len(mailbox.to("orders@potter.example")) == 1 and "[erased]" not in live.export_text("audit")
     assert live.reach("campaign").title == "Mail 3 subscribers"
+
+
+def test_a_shopper_is_erased_from_carts_orders_and_quotes_and_their_housemate_is_not(shop):
+    agent, housemate = Local(opened(shop)), Local(shop)
+    housemate.order(TEA=1)
+    agent.page.set_details(DETAILS | {"name": NAME, "email": ZOE.title(), "phone": "07700 900777"})
+    for words in ("Engraved: for Granny Quill", "Another for Granny Quill"):
+        agent("evaluate_shopping_plan", items=items({"MUG": 2}), customisation=words)
+        agent("request_quote")
+    shop.approve(shop.inbox("quote")[0].id)
+    agent.answer()
+    agent("search_catalog", catalog={"query": "quill pens"})
+    agent("create_checkout", checkout=lines(JUG=1))
+    theirs = re.compile(TRACES.pattern + rb"|900777", re.I)
+    assert where_found(shop.app, shop.id, pattern=theirs) >= {
+        *("shopper_details", "shop_orders", "carts", "quotes", "shop_events", "proposals", "customer_orders")
+    }
+    held = export_customer(shop.app, shop.who, ZOE).storefront
+    assert held["details"][0]["phone"] == "07700 900777" and held["orders"][0]["lines"] == [["Mug", 2, "20.00"]]
+    with pytest.raises(Conflict, match="still waiting for S1002"):
+        erase(shop)
+    storefront.close_order(shop.app, shop.who, "S1002", cancel=False)
+    erase(shop)
+    assert where_found(shop.app, shop.id, pattern=theirs) == set() and shop.inbox("quote") == []
+    assert where_found(shop.app, shop.id, pattern=re.compile(b"12 Quince Row")) >= {"shop_orders", "shopper_details"}
+    assert agent.cart() == {} and shop.status().failing == []
 
 
 def test_the_page_and_the_api_export_and_erase(shop, browser, api):

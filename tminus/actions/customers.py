@@ -12,9 +12,10 @@ from tminus.db import artifacts, audit, customers, erased, mentions, proposals, 
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.db.mentions import Mention
+from tminus.db.shop import shoppers
 from tminus.domain import words
 from tminus.domain.person import Person
-from tminus.domain.refusal import NotFound, Refusal
+from tminus.domain.refusal import Conflict, NotFound, Refusal
 
 _AROUND = 80
 
@@ -27,6 +28,7 @@ class Held:
     mails: list[customers.Mailed]
     audiences: list[str]
     """The subjects of the campaigns that were drafted for them."""
+    storefront: dict[str, list[object]]
     mentions: list[Mention]
     """The words around each place where their address or name stands in a note, a conversation or a trace."""
 
@@ -46,6 +48,7 @@ def _held(tx: Tx, person: Person) -> Held:
         customers.purchases(tx, person),
         customers.mailed(tx, person),
         customers.campaigns_drafted_for(tx, row.id) if row else [],
+        shoppers.held(tx, person.email),
         list(dict.fromkeys(part for each in mentions.find(tx, person) for part in _excerpts(each, person))),
     )
     if not any(vars(held).values()):
@@ -86,6 +89,8 @@ def erase_customer(app: App, who: Visitor, typed: str) -> str:
                 raise Refusal("This is a rehearsal's copy. Erase the customer in the store itself, which covers both.")
             person = _identify(tx, typed)
             row = _held(tx, person).subscriber
+            if waiting := shoppers.waiting_orders(tx, person.email):
+                raise Conflict(f"They are still waiting for {words.some(waiting)}. Hand it over or cancel it first.")
         for store_id in filter(None, (stores.copy_of(app.db, who.store_id), who.store_id)):
             _erase(app, store_id, who, person)
             catch_up(app, store_id)
@@ -108,7 +113,7 @@ def _erase(app: App, store_id: int, who: Visitor, person: Person) -> None:
         files |= _files_without(app, store_id, artifacts.text_ids(tx) - seen, person)
         for artifact_id, content in files.items():
             artifacts.replace(tx, artifact_id, content)
-        for proposal_id in customers.proposals_naming(tx, person) if person.details else ():
+        for proposal_id in customers.proposals_naming(tx, person):
             waiting, cause = proposals.get(tx, proposal_id), "It named a customer who was erased."
             runs.wake(tx, waiting.run_id)
             proposals.close(tx, proposal_id, "withdrawn", who.person, cause)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from tminus.db import conversations, erased, mentions, turns
 from tminus.db.database import Tx
+from tminus.db.shop import shoppers
 from tminus.domain.person import Person, is_distinctive
 from tminus.domain.refusal import Refusal
 
@@ -64,7 +65,8 @@ def identify(tx: Tx, typed: str) -> Person:
         {"email": email},
     )
     row = subscriber(tx, email)
-    details = {email, row and row.name, *ids}
+    typed_in = (each.get(name) for each in shoppers.details(tx, email) for name in ("name", "address", "phone"))
+    details = {email, row and row.name, *ids, *typed_in}
     return Person(
         email,
         frozenset(ids if email else [typed]),
@@ -118,8 +120,9 @@ def campaigns_drafted_for(tx: Tx, customer_id: int) -> list[str]:
 
 def proposals_naming(tx: Tx, person: Person) -> list[str]:
     """The open ones. Their approval would be of words that are no longer there."""
-    sql = f"SELECT id FROM proposals WHERE status = 'open' AND {mentions.holding('terms')}"
-    return tx.column(sql, mentions.given(person))
+    named = mentions.holding("terms") if person.details else "false"
+    sql = f"SELECT id FROM proposals WHERE status = 'open' AND ({named} OR run_id = ANY(%(runs)s))"
+    return tx.column(sql, mentions.given(person) | {"runs": shoppers.quote_runs(tx, person.email)})
 
 
 def erase(tx: Tx, person: Person) -> None:
@@ -134,6 +137,7 @@ def erase(tx: Tx, person: Person) -> None:
     )
     tx.run("UPDATE order_lines SET customer = NULL WHERE lower(customer) = ANY(%(keys)s)", given)
     tx.run(f"DELETE FROM customer_orders WHERE {_THEIR_ORDERS}", given)
+    shoppers.erase(tx, person.email)
     if row:
         mentions.leave_audiences(tx, row.id)
         tx.run("DELETE FROM customers WHERE id = %s", [row.id])

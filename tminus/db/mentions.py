@@ -11,8 +11,8 @@ from tminus.db.database import Tx
 from tminus.db.tables import store_tables
 from tminus.domain.person import ERASED, Person
 
-_BY_KEY = {"customers", "customer_orders", "order_lines", "mails", "row_changes"}
-"""A person is found in these by address or id, which spares a namesake."""
+_BY_KEY = {"customers", "customer_orders", "order_lines", "mails", "shopper_details", "shop_orders", "row_changes"}
+"""A person is found in these by address or id, which spares a namesake and a housemate."""
 _THE_BUSINESS = {"suppliers", "products", "events", "members", "credentials", "first_approvals", "services"}
 _NOT_PROSE = ["id", "key", "actor", "decided_by", "by", "person"]
 _THREADS = ("checkpoint_blobs", "checkpoint_writes")
@@ -74,7 +74,7 @@ def find(tx: Tx, person: Person) -> list[Mention]:
 
 
 @contextmanager
-def _as_owner(tx: Tx) -> Iterator[None]:
+def as_owner(tx: Tx) -> Iterator[None]:
     """A store itself may not change its audit log or its proposals. Row security does not apply meanwhile."""
     tx.run("SET LOCAL ROLE NONE")
     yield
@@ -83,7 +83,7 @@ def _as_owner(tx: Tx) -> Iterator[None]:
 
 def erase(tx: Tx, person: Person) -> None:
     params = given(person) | {"store": tx.store.id, "erased": ERASED}
-    with _as_owner(tx):
+    with as_owner(tx):
         for column in _columns(tx):
             tx.run(
                 f"""UPDATE {column.table}
@@ -105,6 +105,6 @@ def erase(tx: Tx, person: Person) -> None:
 
 
 def leave_audiences(tx: Tx, customer_id: int) -> None:
-    with _as_owner(tx):
+    with as_owner(tx):
         sql = "UPDATE audiences SET customer_ids = array_remove(customer_ids, %(id)s) WHERE store_id = %(store)s"
         tx.run(f"{sql} AND %(id)s = ANY(customer_ids)", {"id": customer_id, "store": tx.store.id})

@@ -58,4 +58,5 @@ class Person:
 
 def is_distinctive(detail: str) -> bool:
     """A single word, such as Rose, may as well be a product's or a field's."""
-    return "@" in detail or (" " in detail and '"' not in detail and sum(map(str.isalpha, detail)) >= 3)
+    is_phone = re.fullmatch(r"[+0(][\d ()-]{8,}", detail) is not None
+    return is_phone or "@" in detail or (" " in detail and '"' not in detail and sum(map(str.isalpha, detail)) >= 3)
