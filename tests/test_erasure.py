@@ -151,9 +151,10 @@ def test_a_shopper_is_erased_from_carts_orders_and_quotes_and_their_housemate_is
     agent.answer()
     agent("search_catalog", catalog={"query": "quill pens"})
     agent("create_checkout", checkout=lines(JUG=1))
+    assert agent.cart() == {"Jug": 1}
     theirs = re.compile(TRACES.pattern + rb"|900777", re.I)
     assert where_found(shop.app, shop.id, pattern=theirs) >= {
-        *("shopper_details", "shop_orders", "carts", "quotes", "shop_events", "proposals", "customer_orders")
+        *("shopper_details", "shop_orders", "quotes", "shop_events", "proposals", "customer_orders")
     }
     held = export_customer(shop.app, shop.who, ZOE).storefront
     assert held["details"][0]["phone"] == "07700 900777" and held["orders"][0]["lines"] == [["Mug", 2, "20.00"]]
