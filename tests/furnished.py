@@ -3,12 +3,15 @@
 from chatting import Chat
 from model_server import ScriptedModel
 from shop import Shop
+from shoppers import DETAILS, Local, opened
 from team import Person
 
 from tminus.actions import orders, stopping
 from tminus.db import audit, credentials, feeds, outside_tools, services, stop
 from tminus.db.tables import store_tables
 from tminus.domain.outside import Offer
+
+_LEFT_BY_LOOKING = ("turns", "shop_events", "refused_demand")
 
 
 class Furnished(Shop):
@@ -20,6 +23,8 @@ class Furnished(Shop):
         waiting, chain = orders.draft_order(self.app, self.who, {"RUG": "5"}).id, self.chain()
         with ScriptedModel() as model:
             asked = Chat(self, model).ask("Where is my Zebra?", "In the Zebra aisle.")
+        self.shopper = Local(opened(self))
+        self.shopper.order(MUG=1)
         stopping.stop_store(self.app, self.who)
         self.approve(orders.draft_order(self.app, self.who, {"TEA": "5"}).id)
         with self.write() as tx:
@@ -50,6 +55,7 @@ class Furnished(Shop):
                 "message_id": next(each.id for each in chain.messages if each.kind == "campaign"),
                 "notice_id": notice,
                 "number": "PO-0001",
+                "orders/label": "S1001",
                 "proposal_id": waiting,
                 "run_id": tx.value("SELECT run_id FROM turns WHERE event_id IS NOT NULL"),
                 "servers/name": "parcels",
@@ -72,7 +78,6 @@ class Furnished(Shop):
             "label": "right",
             "how": "cancel",
             "key": "guessed",
-            "label": "S1001",
             "location": "Depot",
             "mark": "read-only",
             "name": "Sale",
@@ -97,7 +102,7 @@ class Furnished(Shop):
             "what": "prices",
             f"{product}.pack_size": "7",
         }
-        self.secrets = [self.name, "Zebra", "Zebulon", "Potter", "Weaver", "ann@example.com"]
+        self.secrets = [self.name, "Zebra", "Zebulon", "Potter", "Weaver", "ann@example.com", DETAILS["address"]]
         return self
 
     def key_for(self, path, name):
@@ -108,9 +113,11 @@ class Furnished(Shop):
         return key
 
     def fingerprint(self):
-        """Of its rows in each table, apart from sessions, a token's last use, and the traces that a read leaves."""
+        """Of its rows in each table, apart from sessions, a token's last use, and what looking leaves behind."""
         with self.read() as tx:
-            rows = {table: table for table in ("stores", *store_tables(tx.conn)) if table != "turns"}
+            rows = {table: table for table in ("stores", *store_tables(tx.conn)) if table not in _LEFT_BY_LOOKING}
             rows["credentials"] = "(SELECT id FROM credentials WHERE kind <> 'session')"
+            # Anybody may have a cart of their own.
+            rows["carts"] = f"(SELECT * FROM carts WHERE id = '{self.shopper.shopper.cart_id}')"
             sql = "SELECT md5(string_agg(t::text, '' ORDER BY t::text)) FROM {} t"
             return {table: tx.value(sql.format(source)) for table, source in rows.items()}

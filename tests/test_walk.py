@@ -14,6 +14,7 @@ from team import Person, browser, new_address, offline, quick_hashes, with_token
 
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.db import credentials
+from tminus.storefront.calls import TOOLS as SHOP_TOOLS
 from tminus.web.access import SESSION_COOKIE, needed
 from tminus.web.server import create_web
 
@@ -43,7 +44,7 @@ PUBLIC = {
 }
 """Adding to this is a deliberate act."""
 A_VIEWER_MAY_POST = r"/(account/.*|sign-out|leave-copy|mcp|api/order-status)"
-FOR_OWNERS = r"(/api)?/(setup|settings|import|people|outside/servers)\b.*"
+FOR_OWNERS = r"(/api)?/(setup|settings|import|people|outside/servers|notifications|storefront/(open|rules))\b.*"
 
 
 @dataclass(frozen=True)
@@ -107,12 +108,18 @@ def signed_in(person):
 
 def call(client, tool, store):
     arguments = {name: store.values[store.key_for(tool.name, name)] for name in tool.schema.get("required", ())}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool.name, "arguments": arguments}}
-    return client.post("/mcp", json=request, headers={"accept": "application/json, text/event-stream"})
+    return call_at(client, "/mcp", tool.name, arguments)
+
+
+def call_at(client, path, name, arguments):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+    return client.post(path, json=request, headers={"accept": "application/json, text/event-stream"})
 
 
 def leaks(response, store):
-    return [each for each in store.secrets if each in response.text]
+    """An open shop tells everybody its name."""
+    in_the_shop = response.url.path.startswith(("/shop", "/.well-known/"))
+    return [each for each in store.secrets if each in response.text and not (in_the_shop and each == store.name)]
 
 
 def test_the_public_routes_are_those_meant_to_be(routes):
@@ -130,6 +137,18 @@ def test_a_stranger_sees_nothing_and_changes_nothing(routes, store, ask):
     for tool in OWN_TOOLS.values():
         assert call(browser(store.app), tool, store).status_code == 401
     assert store.fingerprint() == before
+
+
+def test_a_shoppers_agent_gets_none_of_the_merchants_tools_or_secrets(store):
+    catalog = {"query": "mug", "id": "MUG", "ids": ["MUG"]}
+    asked = [{}, {"id": store.values["orders/label"]}, *({"catalog": {key: catalog[key]}} for key in catalog)]
+    before, said = store.fingerprint(), ""
+    for name in (*SHOP_TOOLS, *OWN_TOOLS):
+        for arguments in asked if name in SHOP_TOOLS else [{}]:
+            answer = call_at(browser(store.app), f"/shop/{store.id}/mcp", name, arguments)
+            assert answer.status_code == 200 and not leaks(answer, store), name
+            said += answer.text
+    assert "Mug" in said and store.fingerprint() == before
 
 
 def test_a_viewer_and_a_read_token_read_and_change_nothing(routes, store, ask):

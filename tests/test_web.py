@@ -112,6 +112,7 @@ def test_answers_match_the_published_description(web, shop, api, chat):
     ids = {"proposal_id": waiting.id, "event_id": shop.event, "message_id": shop.chain().messages[0].id}
     counting = call("propose_stock_count", counts={"MUG": 1})
     ids["conversation_id"] = chat.ask("Count", [counting], "It waits.").conversation
+    ids["run_id"] = shop.event
     checked, ids["number"], window = 0, "PO-0001", {"start": "2027-12-01", "end": "2027-12-28"}
     for path, methods in described["paths"].items():
         content = methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {})
