@@ -179,7 +179,7 @@ def test_one_stores_mail_server_never_sees_a_link_that_opens_another_store(store
         accounts.mail_recovery_link(store.app, ann.email)
         (earlier,) = own.to(ann.email)
     opens = [browser(store.app).get(link_in(each)).status_code for each in (earlier, mailbox.to(ann.email)[-1])]
-    assert opens == [401, 200]
+    assert opens == [401, 200] and "no-reply@tminus.example" in mailbox.to(ann.email)[-1]["from"]
 
 
 def test_a_wrong_password_and_an_unknown_address_get_the_same_answer(empty_shop):

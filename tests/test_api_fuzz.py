@@ -1,4 +1,4 @@
-"""Schemathesis on the API: whatever is sent, the answer is never a 500. `FUZZ_EXAMPLES=300` makes it a long run."""
+"""Schemathesis on the API: whatever is sent, the answer is never a 500. `make fuzz` is the long run."""
 
 import os
 import re

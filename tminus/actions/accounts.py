@@ -5,6 +5,7 @@
 
 import logging
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from tminus.actions import passwords
 from tminus.actions.link_mail import mail_link
@@ -143,7 +144,8 @@ def mail_recovery_link(app: App, email: str) -> None:
     if server and base:
         link = f"{base}/recover/{credentials.issue(app.db, 'recovery', theirs[0])}"
         text = f"Choose a new password for T-Minus here, within an hour:\n\n{link}\n\nIf you did not ask, do nothing.\n"
-        sender = tx.store.settings.mail_from or email
+        # A bounce would take the link to the sender.
+        sender = (len(theirs) == 1 and tx.store.settings.mail_from) or f"no-reply@{urlsplit(base).hostname}"
         failure = mail_link(app, server, sender, email, Letter("Your T-Minus password", text))
     if failure:
         logging.getLogger(__name__).warning("A link to choose a new password was not mailed: %s", failure)
