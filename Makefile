@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo faults release-database test lint bench lock
+.PHONY: demo faults fuzz release-database test lint bench lock
 
 demo: .venv/ready
 	$(BIN)/tminus demo $(ARGS)
@@ -23,6 +23,9 @@ bench: .venv/ready
 
 faults: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m faults $(ARGS)
+
+fuzz: .venv/ready
+	FUZZ_EXAMPLES=200 $(BIN)/pytest -s tests/test_api_fuzz.py
 
 release-database: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m releases
