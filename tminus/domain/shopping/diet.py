@@ -68,7 +68,7 @@ def against_diet(diet: str, allergens: frozenset[str] | None, claims: Collection
 
 def ruled_out(notes: str) -> tuple[str, ...]:
     """ "No cilantro or olives, please" gives cilantro and olives."""
-    found = []
+    found: list[str] = []
     for listing in _RULED_OUT.findall(notes.casefold()):
         for part in re.split(r",|\b(?:or|and|nor)\b", re.split(r"\b(?:but|because|i|we)\b", listing)[0]):
             thing = _SOFTENERS.sub("", re.split(r"\b(?:in|on|for|if)\b", part)[0]).split()

@@ -73,10 +73,10 @@ class Index:
         """A word that only hidden rows have counts as unknown, so that the results do not give it away."""
         for spellings in (self._exactly, self._nearly):
             spans = [slice(*self._spans[term]) for term in spellings(word)] or [slice(0)]
-            rows, weights = (np.concatenate([each[span] for span in spans]) for each in (self._rows, self._weights))
+            rows = np.concatenate([self._rows[span] for span in spans])
             if (seen := among[rows]).any():
                 break
-        return rows[seen], weights[seen]
+        return rows[seen], np.concatenate([self._weights[span] for span in spans])[seen]
 
     def _exactly(self, word: str) -> list[str]:
         return [stem(word)] if stem(word) in self._spans else []

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from snowballstemmer.english_stemmer import EnglishStemmer
+import snowballstemmer
 
 _WORD = re.compile(r"[^\W_]+")
 _MARKS = re.compile("[\u0300-\u036f'’]")
@@ -19,7 +19,7 @@ def split(text: str) -> list[str]:
 @lru_cache(100_000)
 def stem(word: str) -> str:
     # A stemmer keeps its place in the word, so threads cannot share one.
-    return str(EnglishStemmer().stemWord(_PLURALS.get(word, word))) if word.isalpha() else word
+    return str(snowballstemmer.stemmer("english").stemWord(_PLURALS.get(word, word))) if word.isalpha() else word
 
 
 def stems(text: str) -> list[str]:
