@@ -8,6 +8,7 @@ NAMES = (
     "checkpoint_bytes",
     "scale",
     "pages",
+    "storefront",
     "mailing",
     "commands",
     "backups",

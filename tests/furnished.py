@@ -81,6 +81,7 @@ class Furnished(Shop):
             "location": "Depot",
             "mark": "read-only",
             "name": "Sale",
+            "orders/label": "S1001",
             "order_id": "0" * 32,
             "part": "store",
             "path": "audit",
