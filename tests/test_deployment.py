@@ -12,6 +12,9 @@ from processes import eventually
 from shop import PRODUCTS, SUPPLIERS
 from topology import Topology, checkout, compose_config, configure
 
+from tminus.config import Config
+from tminus.connectors import smtp
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -42,6 +45,14 @@ def test_only_the_proxy_faces_the_world_and_a_real_shops_mail_is_never_caught(fo
     assert {port["target"] for port in ports if port.get("host_ip") != "127.0.0.1"} == open_ports
     assert ("TMINUS_SMTP_URL" in services["worker"]["environment"]) == (not domain)
     assert all(each["healthcheck"]["test"] and each["restart"] for each in services.values())
+
+
+def test_mail_to_another_host_goes_without_tls_only_if_the_operator_says_so(mailbox, monkeypatch):
+    monkeypatch.setattr(smtp, "_LOOPBACK", ())
+    with pytest.raises(OSError, match="STARTTLS"), smtp.Connection(mailbox.url, Config(smtp_url=mailbox.url)):
+        pass
+    with smtp.Connection(url := f"{mailbox.url}?tls=no", Config(smtp_url=url)) as connection:
+        assert connection.send("me@shop.example", "ann@example.com", b"Hello").status == "sent"
 
 
 def test_from_nothing_to_signed_in_over_https_and_an_order_sent_by_a_worker(folder):

@@ -6,6 +6,7 @@ import json
 import logging
 from dataclasses import replace
 
+import psycopg
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
@@ -56,6 +57,14 @@ def test_a_sync_that_is_behind_is_named(reading, there, last_heartbeat):
     assert [each.text for each in reading.status().worries] == [
         "WooCommerce was last read 2 hours ago, so stock, sales and opt-outs here are behind."
     ]
+
+
+def test_without_its_database_the_web_app_is_alive_but_not_ready(web, server, monkeypatch):
+    def refused():
+        raise psycopg.OperationalError("connection refused")
+
+    monkeypatch.setattr(server.db, "connection", refused)
+    assert [TestClient(web).get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
 
 
 def test_metrics_are_for_the_operator_alone(live, api, last_heartbeat):
