@@ -22,16 +22,17 @@ from tminus.scheduler.worker import scan, working
 
 STORES, CHAINS, DUE = 1000, 100, 10_000
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
+_ANYWHERE = "timezone('UTC', due_at) BETWEEN '-infinity' AND timezone('UTC', %(now)s::timestamptz)"
 _COPIED = {
     "events": "store_id",
     "runs": "store_id",
     **dict.fromkeys(("checkpoints", "checkpoint_blobs", "checkpoint_writes"), "thread_id"),
 }
-_COUNT_TURNS = """
-    CREATE UNLOGGED TABLE turns (store_id integer, id text); GRANT INSERT ON turns TO tminus_store;
-    CREATE FUNCTION count_turn() RETURNS trigger LANGUAGE plpgsql AS
-        'BEGIN INSERT INTO turns VALUES (NEW.store_id, NEW.id); RETURN NULL; END';
-    CREATE TRIGGER counted AFTER UPDATE OF interrupt_id ON runs FOR EACH ROW EXECUTE FUNCTION count_turn()"""
+_COUNT_FIRINGS = """
+    CREATE UNLOGGED TABLE firings (store_id integer, id text); GRANT INSERT ON firings TO tminus_store;
+    CREATE FUNCTION count_firing() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO firings VALUES (NEW.store_id, NEW.id); RETURN NULL; END';
+    CREATE TRIGGER counted AFTER UPDATE OF interrupt_id ON runs FOR EACH ROW EXECUTE FUNCTION count_firing()"""
 
 
 def value(app: App, sql: str) -> float:
@@ -61,7 +62,7 @@ def with_stores(stores: int) -> Iterator[App]:
                 conn.execute(
                     f"""INSERT INTO {table} SELECT copy.* FROM stores s, {table} t,
                                jsonb_populate_record(t, jsonb_build_object('{key}', {own})) copy
-                        WHERE s.id > 1 {"AND graph = 'chain'" if table == "runs" else ""}"""
+                        WHERE s.id > 1 {"AND t.graph = 'chain'" if table == "runs" else ""}"""
                 )
             conn.execute("VACUUM ANALYZE")
         yield app
@@ -73,8 +74,8 @@ def _work(home: Path, ready: "multiprocessing.Queue[None]", enough: "multiproces
         enough.wait()
 
 
-def fire_timers(app: App, workers: int, which: str) -> float:
-    """Each timer wakes a chain, which loads its checkpoint, looks at its event, and waits again."""
+@contextmanager
+def with_workers(app: App, workers: int) -> Iterator[None]:
     spawn = multiprocessing.get_context("spawn")
     ready, enough = spawn.Queue(), spawn.Event()
     processes = [spawn.Process(target=_work, args=[app.config.home, ready, enough]) for _ in range(workers)]
@@ -82,16 +83,46 @@ def fire_timers(app: App, workers: int, which: str) -> float:
         process.start()
     for _ in processes:
         ready.get()
-    value(app, "TRUNCATE turns")
-    due = value(app, f"UPDATE runs SET due_at = %(now)s WHERE graph = 'chain' AND {which}")
-    began = time.perf_counter()
-    while value(app, "SELECT EXISTS (SELECT FROM runs WHERE due_at <= %(now)s AND store_id > 0)"):
-        time.sleep(0.2)
-    seconds = time.perf_counter() - began
-    enough.set()
-    for process in processes:
-        process.join()
-    fired = [value(app, f"SELECT count({each}) FROM turns") for each in ("*", "DISTINCT (store_id, id)")]
+    try:
+        yield
+    finally:
+        enough.set()
+        for process in processes:
+            process.join()
+
+
+def wake(app: App, which: str) -> float:
+    """Each such chain loads its checkpoint, looks at its event, and waits again."""
+    free = f"SELECT store_id, id FROM runs WHERE graph = 'chain' AND {which} FOR UPDATE SKIP LOCKED"
+    return value(app, f"UPDATE runs SET due_at = %(now)s WHERE (store_id, id) IN ({free})")
+
+
+def is_due(app: App, which: str) -> bool:
+    return bool(value(app, f"SELECT EXISTS (SELECT FROM runs WHERE due_at <= %(now)s AND {which})"))
+
+
+def wait_of_another_store(app: App, busy: int) -> float:
+    """While that many stores have a job that never ends."""
+    waits = []
+    with with_workers(app, 1):
+        for store in range(STORES - ROUNDS, STORES + 1):
+            wake(app, f"store_id = {store} AND id = (SELECT min(id) FROM events WHERE store_id = 1)")
+            began = time.perf_counter()
+            while is_due(app, f"store_id = {store}"):
+                wake(app, f"store_id <= {busy} AND due_at > %(now)s")
+                time.sleep(0.05)
+            waits.append(time.perf_counter() - began)
+    return statistics.median(waits[1:])
+
+
+def fire_timers(app: App, workers: int, which: str) -> float:
+    with with_workers(app, workers):
+        value(app, "TRUNCATE firings")
+        due, began = wake(app, which), time.perf_counter()
+        while is_due(app, _ANYWHERE):
+            time.sleep(0.2)
+        seconds = time.perf_counter() - began
+    fired = [value(app, f"SELECT count({each}) FROM firings") for each in ("*", "DISTINCT (store_id, id)")]
     assert fired == [due, due] == [DUE, DUE], f"{due} were due, and {fired[1]} fired {fired[0]} times"
     assert not value(app, "SELECT count(*) FROM runs WHERE failures > 0")
     return seconds
@@ -111,7 +142,7 @@ def main() -> None:
             "An idle tick, as a multiple", many.seconds / few.seconds, many.seconds <= 1.2 * few.seconds, "the same"
         )
 
-        value(large, _COUNT_TURNS)
+        value(large, _COUNT_FIRINGS)
         times: dict[int, list[float]] = {1: [], 2: []}
         for turn in range(ROUNDS):
             for workers, seconds in times.items():
@@ -121,6 +152,8 @@ def main() -> None:
                 print(f"{DUE:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
         one, two = (statistics.median(each) for each in times.values())
         verdict(f"Two workers ({two:.1f} s) against one ({one:.1f} s), speed", one / two, two < one, "above 1")
+        for busy in (0, 1, 10):
+            print(f"A store's step waits {wait_of_another_store(large, busy):.1f} s, beside {busy} busy stores")
 
 
 if __name__ == "__main__":

@@ -72,8 +72,11 @@ def test_an_idle_scan_reads_none_of_the_runs_that_wait(app):
                INSERT INTO runs (store_id, id, graph, due_at)
                SELECT id, n, 'chain', '2028-01-01' FROM stores, generate_series(1, 50) n; ANALYZE"""
         )
-        sql = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {jobs.wanted_sql({'planning': ['runs']})}"
-        plan = conn.execute(sql, {"now": app.db.clock()}).fetchone()[0][0]["Plan"]
+        # A statement that is run every second soon gets a plan that does not know the time.
+        conn.execute("SET plan_cache_mode = force_generic_plan")
+        conn.execute(f"PREPARE scan (timestamptz) AS {jobs.wanted_sql({'planning': ['runs']})}" % {"now": "$1"})
+        ((explained,),) = conn.execute("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) EXECUTE scan ('2027-11-05')")
+        plan = explained[0]["Plan"]
     assert plan["Shared Hit Blocks"] + plan["Shared Read Blocks"] < 10
 
 

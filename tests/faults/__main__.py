@@ -10,6 +10,7 @@ from pathlib import Path
 from faults.harness import Plan, run
 
 if __name__ == "__main__":
+    logging.getLogger("uvicorn").setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     parser = argparse.ArgumentParser("make faults", description="Runs days of sales while things break.")

@@ -1,7 +1,9 @@
 """Web and worker processes on one embedded Postgres and one clock, and the ways in which they die."""
 
+import gc
 import multiprocessing
 import os
+import pkgutil
 import signal
 import threading
 import time
@@ -11,20 +13,13 @@ from datetime import UTC, datetime
 import psycopg
 from processes import Home
 
+import tminus
 from tminus.web.server import listen
 
 _FORKS = multiprocessing.get_context("forkserver")
 # A new process would otherwise spend seconds on imports, and there are hundreds of them.
-_FORKS.set_forkserver_preload(
-    [
-        "tminus.connectors.mcp_client",
-        "langchain_openai",
-        "tminus.connectors.order_pdf",
-        "tminus.scheduler.platform.job",
-        "tminus.web.server",
-        "uvicorn.protocols.http.auto",
-    ]
-)
+_OURS = [each.name for each in pkgutil.walk_packages(tminus.__path__, "tminus.") if "__main__" not in each.name]
+_FORKS.set_forkserver_preload(["langchain_openai", "openai.resources.chat", "uvicorn.protocols.http.auto", *_OURS])
 
 
 class SharedClock:
@@ -39,6 +34,7 @@ class SharedClock:
 
 
 def _live(program, environment, log, clock, listening):
+    gc.freeze()
     os.environ.update(environment, PGAPPNAME=str(os.getpid()))
     with log.open("a") as out:
         os.dup2(out.fileno(), 1)

@@ -8,9 +8,10 @@ from tminus.db.due import Work
 
 
 def _due_in(table: Work, lane: str) -> str:
-    # Live stores share a clock, so one index has all their due rows. `store_id > 0` is what admits that index.
-    return f"""SELECT '{lane}' AS lane, store_id, min(due_at) AS due_at FROM {table}
-               WHERE due_at <= %(now)s AND store_id > 0 AND store_id NOT IN (SELECT id FROM rehearsals) GROUP BY 2
+    # Live stores share a clock, so one index has all their due rows. With two bounds, the planner always takes it.
+    return f"""SELECT '{lane}' AS lane, store_id, due_at FROM {table}
+               WHERE timezone('UTC', due_at) BETWEEN '-infinity' AND timezone('UTC', %(now)s::timestamptz)
+                 AND due_at IS NOT NULL AND store_id NOT IN (SELECT id FROM rehearsals)
                UNION ALL
                SELECT '{lane}', id, %(now)s FROM rehearsals r
                WHERE (SELECT min(due_at) FROM {table} WHERE store_id = r.id) <= rehearsal_now"""
@@ -18,11 +19,11 @@ def _due_in(table: Work, lane: str) -> str:
 
 def wanted_sql(lanes: Mapping[str, Sequence[Work]]) -> str:
     due = " UNION ALL ".join(_due_in(table, lane) for lane, tables in lanes.items() for table in tables)
-    return f"""WITH rehearsals AS (SELECT id, rehearsal_now FROM stores WHERE rehearsal_now IS NOT NULL),
-                   jobs AS (SELECT queue_name AS lane, (args->>'store_id')::integer AS store_id, status
-                            FROM procrastinate_jobs)
-              SELECT lane, count(status) > 0, store_id FROM ({due}) due LEFT JOIN jobs USING (lane, store_id)
-              GROUP BY lane, store_id HAVING every(status IS DISTINCT FROM 'todo') ORDER BY min(due_at)"""
+    jobs = """SELECT queue_name, (args->>'store_id')::integer FROM procrastinate_jobs
+              WHERE args ? 'store_id' AND status"""
+    return f"""WITH rehearsals AS (SELECT id, rehearsal_now FROM stores WHERE rehearsal_now IS NOT NULL)
+               SELECT lane, (lane, store_id) IN ({jobs} = 'doing'), store_id FROM ({due}) due
+               GROUP BY lane, store_id HAVING (lane, store_id) NOT IN ({jobs} = 'todo') ORDER BY min(due_at)"""
 
 
 def wanted(db: Database, lanes: Mapping[str, Sequence[Work]]) -> dict[tuple[str, bool], list[int]]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import procrastinate
 from procrastinate.exceptions import AppNotOpen, ConnectorException
+from procrastinate.types import JSONDict
 from psycopg import OperationalError
 
 from tminus.app import App
@@ -73,7 +74,7 @@ def _queue(app: App, crews: Mapping[str, Crew]) -> procrastinate.App:
         for (lane, again), store_ids in (await asyncio.to_thread(scan, app)).items():
             # A store that a worker is at already gets a second pair of hands only after the others had their first.
             job = work.configure(queue=lane, priority=-again)
-            await job.batch_defer_async(*({"lane": lane, "store_id": each} for each in store_ids))
+            await job.batch_defer_async(*(JSONDict(lane=lane, store_id=each) for each in store_ids))
 
     return queue
 

@@ -13,7 +13,7 @@ RETURN CASE WHEN current_setting('tminus.format', true) = '{format}'
             THEN nullif(current_setting('tminus.store', true), '')::integer
             WHEN current_setting('tminus.store', true) <> '' THEN refuse_other_format() END;
 
--- The scan for due work reads these. Only it says `store_id > 0`, so no query about one store is planned on them.
+-- The scan for due work reads these. They are on an expression, so that no query about one store can use them.
 DO $$
 DECLARE
     name text;
@@ -21,7 +21,7 @@ BEGIN
     FOR name IN SELECT relname FROM pg_class t JOIN pg_attribute ON attrelid = t.oid AND attname = 'due_at'
                 WHERE relkind = 'r' AND relrowsecurity AND relnamespace = current_schema()::regnamespace LOOP
         EXECUTE format(
-            'CREATE INDEX IF NOT EXISTS %I ON %I (due_at, store_id) WHERE due_at IS NOT NULL AND store_id > 0',
+            'CREATE INDEX IF NOT EXISTS %I ON %I (timezone(''UTC'', due_at)) WHERE due_at IS NOT NULL',
             name || '_due_anywhere', name
         );
     END LOOP;
