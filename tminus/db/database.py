@@ -114,6 +114,8 @@ class Database:
     @staticmethod
     def _configure(conn: psycopg.Connection) -> None:
         conn.execute(f"SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off; SET tminus.format = '{FORMAT}'")
+        # The locks of a machine that has vanished are freed in a minute, not in the system's two hours.
+        conn.execute("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3")
 
     def _check(self, conn: psycopg.Connection) -> None:
         # An idle connection has nothing to read unless the server has closed it, so most need no round trip.
