@@ -1,7 +1,9 @@
 """Something went out, and its answer never came back."""
 
+from unittest.mock import patch
+
 import pytest
-from test_platforms import here, reading, there  # noqa: F401
+from test_platforms import approved, here, reading, there  # noqa: F401
 
 from tminus.actions import orders, stopping
 
@@ -46,3 +48,11 @@ def test_the_owner_is_told_to_ask_a_supplier_whose_order_may_not_have_arrived(li
     assert len(mailbox.to("orders@potter.example")) == 1
     (told,) = (each for each in mailbox.to("me@shop.example") if "may not have arrived" in each["subject"])
     assert "PO-0001" in told.get_content() and "Ask the supplier" in live.notices()
+
+
+def test_a_mail_that_waits_for_its_prices_goes_even_if_the_worker_dies_just_after_writing_them(here, mailbox):  # noqa: F811
+    approved(here)
+    with patch("tminus.scheduler.platform.push._report", side_effect=SystemExit), pytest.raises(SystemExit):
+        here.jump_to("2027-11-06T09:00")
+    here.jump_to("2027-11-06T09:01")
+    assert mailbox.subscribers() == ["ann@example.com"]
