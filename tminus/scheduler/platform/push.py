@@ -33,14 +33,14 @@ def push_prices(link: Link) -> list[str]:
         for batch in batches(link.platform.write_prices(writes), _BATCH):
             with link.writing() as tx:
                 not_restored |= _take_results(tx, link, owed, batch)
+                if any(each.outcome != "refused" or owed[each.variant_id].is_sale_price for each in batch):
+                    campaigns.wake_postponed(tx)
                 stopped = stop.is_stopped(tx)
             results += batch
             if stopped and not all(map(_ends_a_sale, owed.values())):
                 break
         with link.writing() as tx:
             _report(tx, link, owed, results)
-            if any(each.outcome != "refused" or owed[each.variant_id].is_sale_price for each in results):
-                campaigns.wake_postponed(tx)
     return list(not_restored.values())
 
 
