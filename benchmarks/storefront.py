@@ -91,7 +91,8 @@ async def shop(port: int, path: str, cart: str, tool: str, calls: list[object]) 
         began = time.perf_counter()
         writer.write(
             f"POST {path} HTTP/1.1\r\nhost: 127.0.0.1\r\naccept: application/json, text/event-stream\r\n"
-            f"content-type: application/json\r\nmcp-session-id: {cart}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+            f"content-type: application/json\r\nmcp-session-id: {cart}\r\n"
+            f"content-length: {len(body)}\r\n\r\n{body}".encode()
         )
         answer = await reader.readuntil(b"\r\n0\r\n\r\n")
         times.append(time.perf_counter() - began)

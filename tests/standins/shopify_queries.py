@@ -123,6 +123,9 @@ class Queries:
             "isGiftCard": product.type == "gift card",
             "hasOnlyDefaultVariant": not product.has_options,
             "tags": product.tags,
+            "description": f"All about {product.title}.",
+            "productType": "",
+            "publishedAt": None if product.hidden else stamp(product.changed),
             "vendor": product.vendor or "",
         }
 

@@ -31,6 +31,7 @@ class Product:
     has_options: bool
     changed: datetime
     items: list = field(default_factory=list, repr=False)
+    hidden: bool = False
 
 
 @dataclass

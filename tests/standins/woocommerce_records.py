@@ -49,6 +49,7 @@ class Records:
             "id": id_of(product),
             "name": html.escape(product.title, quote=False),
             "status": STATUSES[product.status],
+            "catalog_visibility": "hidden" if product.hidden else "visible",
             "tags": [{"id": 1, "name": tag, "slug": tag.lower()} for tag in product.tags],
             "brands": [{"id": 1, "name": product.vendor, "slug": "brand"}] if product.vendor else [],
         }

@@ -88,10 +88,14 @@ def offered_tools(app: App, shopper: Shopper) -> list[Tool]:
         return offered(trip)
 
 
-def keep_to_the_rate(trip: Trip) -> None:
-    """Counted in each web process, since a count in the database would cost as much as the call."""
+def keep_to_the_rate(trip: Trip, looking: bool = False) -> None:
+    """Counted in each web process, since a count in the database would cost as much as the call.
+
+    A page that is only `looking` for news counts against its address, and leaves its shopper's calls to them.
+    """
     most, shopper = trip.rules.calls_per_minute, trip.shopper
-    for key, limit in ((shopper.visitor, most * SHOPPERS_AT_AN_ADDRESS), (shopper.cart_id, most)):
+    limits = {shopper.visitor: most * SHOPPERS_AT_AN_ADDRESS} | ({} if looking else {shopper.cart_id: most})
+    for key, limit in limits.items():
         if not _rates.hit(RateLimitItemPerMinute(limit), str(shopper.store_id), key):
             raise Refused("RATE_LIMITED", "That is too many calls at once.", "Wait a minute.")
 

@@ -68,7 +68,7 @@ def report(tx: Tx, wall: datetime) -> Report:
         counts("lower(query)", "reason = 'NO_MATCH' AND query IS NOT NULL"),
         counts("reason", f"reason IS NOT NULL AND {_CART_TOOLS}"),
         [Wanted(products[key].sku, products[key].title, units) for key, units in refused.items()],
-        len(shelf.rows),
+        sum(NOBODY not in item.listing.visible_to for item in shelf.rows),
         [*_product_gaps(tx, shelf, wall), *_shop_gaps(shelf)],
     )
 
@@ -81,44 +81,51 @@ def _product_gaps(tx: Tx, shelf: Shelf, wall: datetime) -> Iterator[Gap]:
     checks: list[tuple[str, str, Callable[[Item], object]]] = [
         (
             "Stock age",
-            "counted too long ago, so they cannot be bought. Count them, or raise stock_trusted_days",
+            "The count is too old to sell from, for {}. Count again, or raise stock_trusted_days.",
             lambda item: stale_for(item, stock, rules, today),
         ),
         (
             "Stock",
-            "with no count, which are offered without limit",
+            "There is no count for {}, so any number can be ordered.",
             lambda item: all(stock[part].on_hand is None for part, _ in item.parts),
         ),
         (
             "Allergens",
-            "with unknown allergens, which are refused to any shopper with a dietary rule. If none, say so",
+            "Unknown for {}, which a shopper with a dietary rule is refused. If there are none, say so.",
             lambda item: item.listing.allergens is None,
         ),
-        ("Descriptions", "with no description, found only by name and tag", lambda item: not item.listing.description),
+        (
+            "Descriptions",
+            "There is none for {}, so search has only name and tags.",
+            lambda item: not item.listing.description,
+        ),
         (
             "Groups",
-            "for a group that has no access code, so nobody is in it",
+            "A group that has no access code, and so nobody in it, is named by {}.",
             lambda item: not groups.issuperset((*item.listing.visible_to, *item.listing.sold_to)),
         ),
         (
             "Delivery methods",
-            "limited to a method that the shop does not have",
+            "A method that the shop does not have is named by {}.",
             lambda item: methods and not methods.issuperset(item.listing.delivery_methods),
         ),
         (
             "Substitutes",
-            "with a substitute that is not for sale",
+            "One that is not for sale is named by {}.",
             lambda item: not all(shelf.named(sku, groups) for sku in item.listing.substitutes),
         ),
         (
             "Quantity breaks",
-            "with a quantity break. Your own checkout charges its own prices, so set the same breaks there",
+            "Your own checkout charges its own prices, so set the same breaks there for {}.",
             lambda item: shelf.has_checkout and item.listing.quantity_breaks,
         ),
     ]
+    if hidden := [item.sku or f"#{item.id}" for item in shelf.rows if NOBODY in item.listing.visible_to]:
+        text = f"You or your platform hide {words.count(len(hidden), 'product')}. visible_to=everyone shows one."
+        yield Gap("Hidden", text, len(hidden), tuple(hidden[:5]))
     for subject, text, applies in checks:
         if found := [item.sku or f"#{item.id}" for item in items if applies(item)]:
-            yield Gap(subject, f"{words.count(len(found), 'product')} {text}.", len(found), tuple(found[:5]))
+            yield Gap(subject, text.format(words.count(len(found), "product")), len(found), tuple(found[:5]))
 
 
 def _shop_gaps(shelf: Shelf) -> Iterator[Gap]:

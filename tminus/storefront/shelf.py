@@ -29,7 +29,7 @@ class Shelf:
         self.rows = [item for item, _ in tagged]
         self.items = {item.id: item for item in self.rows}
         self.index = Index(
-            (item.title, " ".join((item.sku, said.category, said.description[:2000], *said.suitable_for, *tags)))
+            (item.title, " ".join((item.sku, said.category, said.description, *said.suitable_for, *tags)))
             for item, tags in tagged
             for said in [item.listing]
         )

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 
@@ -23,7 +24,8 @@ from tminus.scheduler.prices import reconcile_prices
 from tminus.storefront.shelf import shelf_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
-_TIDY_EVERY = 2000
+_TIDY_EVERY = timedelta(hours=1)
+_tidied: dict[int, datetime] = {}
 
 
 def new_key() -> str:
@@ -157,7 +159,9 @@ class Trip:
             carts.save(self.tx, self.cart_id, self.cart, self.wall, self.made_for)
         if self._short:
             events.refuse_demand(self.tx, self.shopper.visitor, self._short)
-        if events.record(self.tx, self.wall, self.cart_id, self.shopper.visitor, event, writes) % _TIDY_EVERY == 0:
+        events.record(self.tx, self.wall, self.cart_id, self.shopper.visitor, event, writes)
+        if (last := _tidied.get(self.tx.store.id)) is None or self.wall - last >= _TIDY_EVERY:
+            _tidied[self.tx.store.id] = self.wall
             events.forget_old(self.tx, self.wall)
 
 

@@ -30,7 +30,7 @@ class Tile:
 
     @property
     def monogram(self) -> str:
-        return "".join(word[0] for word in re.findall(r"[^\W\d_]+", self.item.title)[:2]).upper()
+        return "".join(re.findall(r"(?<!\S)(?!(?:and|of|the|with)\b)[^\W\d_]", self.item.title)[:2]).upper()
 
     @property
     def hue(self) -> int:

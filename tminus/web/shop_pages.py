@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from tminus.db.shop import events, orders
 from tminus.db.shop.events import Event
+from tminus.domain import words
 from tminus.domain.refusal import NotFound
 from tminus.domain.shopping.cart import Cart
 from tminus.domain.shopping.diet import DIETS, ruled_out
@@ -68,6 +69,8 @@ def _answer(at: Browser, message: str = "", also: tuple[str, ...] = (), **more: 
     if not wants_json(at.request):
         return RedirectResponse(at.home, 303)
     with shopping(at.page.app, at.page.shopper) as trip:
+        if at.request.method == "GET":
+            keep_to_the_rate(trip, looking=True)
         state = _state(trip)
         parts = template("shop_parts").make_module(about(trip) | state)
         html = {name: str(getattr(parts, f"{name}_part")()) for name in (*_LIVE_PARTS, *also)}
@@ -114,7 +117,10 @@ def call(at: AtPage, given: Call) -> Response:
 @public
 def add(at: AtPage, item: Text) -> Response:
     answer = call_tool(at.page.app, at.page.shopper, "add_to_cart", {"id": item})
-    return _answer(at, answer.text, refused=bool(answer.reason))
+    others = [each["title"] for each in answer.result.get("alternatives", ())]
+    return _answer(
+        at, answer.text + (f" You could have: {words.some(others)}." if others else ""), refused=bool(answer.reason)
+    )
 
 
 @router.post("/quantity")

@@ -15,6 +15,8 @@ _SHOPIFY_VARIANT = {
     "title": joined(pl.coalesce("product", "handle"), joined(*_NAMED_OPTIONS, by=" / "), by=" - "),
 }
 _SHOPIFY_KEYS = ("handle", "product", *_OPTIONS, *_OPTION_NAMES)
+_FIRST_CATEGORY = pl.col("categories").str.extract(r"^([^,>(]*)")
+_HIDDEN = folded("visibility") == "hidden"
 SQUARE_TITLE = joined("item", pl.col("variation").replace("Regular", None), by=" - ")
 
 
@@ -43,7 +45,7 @@ def _stock(counted: Counted) -> dict[str, pl.Expr]:
 
 def shopify(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     shared = ("product", "vendor", "vendor_key", "tags", "status", "published", "gift_card", *_OPTION_NAMES)
-    frame = frame.with_columns(inherited(name, "handle") for name in shared)
+    frame = frame.with_columns(inherited(name, "handle") for name in (*shared, "body", "aisle", "picture"))
     pictures = pl.all_horizontal(pl.col("price", "sku", "option1", "on_hand").is_null())
     frame = reading.leave_out(frame, pictures, "as further pictures of a product")
     status = (
@@ -53,6 +55,8 @@ def shopify(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         .then(pl.lit("draft"))
         .otherwise(pl.lit("active"))
     )
+    hidden = (pl.col("published") == "false") | (folded("status") == "unlisted")
+    shown = as_json(description=pl.col("body"), category=pl.col("aisle"), picture_url=pl.col("picture"), hidden=hidden)
     tracked = pl.col("tracker").is_not_null() | ("tracker" not in reading.given)
     return _variants(
         frame,
@@ -60,6 +64,7 @@ def shopify(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         *("price", "compare_at_price", "cost", "vendor", "tags"),
         **_SHOPIFY_VARIANT,
         **_only(reading, "status", "published", status=status),
+        **_only(reading, "published", shown=shown),
         on_hand=pl.when(tracked).then("on_hand"),
         type=pl.when(pl.col("gift_card") == "true").then(pl.lit("gift card")),
         platform_keys=as_json(*_SHOPIFY_KEYS, position=pl.col("row").cast(pl.String)),
@@ -94,7 +99,7 @@ def shopify_inventory(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 def woocommerce(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     is_parent = folded("type").str.contains("variable")
-    for name in ("published", "categories", "tags", "vendor", "vendor_key"):
+    for name in ("published", "categories", "tags", "vendor", "vendor_key", "body", "picture", "visibility"):
         theirs = _of_parent(frame.filter(is_parent), name)
         # A variation is on sale only while its parent is too.
         own_first = pl.when(pl.col(name) == "false").then(name) if name == "published" else pl.col(name)
@@ -112,6 +117,8 @@ def woocommerce(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     )
     frame = frame.with_columns(price=pl.when(on_sale).then("sale_price").otherwise("regular_price"))
     status = pl.when(pl.col("published") != "false").then(pl.lit("active"))
+    first = {"category": _FIRST_CATEGORY, "picture_url": pl.col("picture").str.extract("^([^,]*)")}
+    shown = as_json(description=pl.col("body"), hidden=_HIDDEN, **first)
     return _variants(
         frame,
         reading,
@@ -120,6 +127,7 @@ def woocommerce(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         compare_at_price=pl.when(on_sale).then("regular_price"),
         on_hand=number("stock").floor().cast(pl.Int64).cast(pl.String),
         **_only(reading, "published", status=status.otherwise(pl.lit("draft"))),
+        **_only(reading, "visibility", shown=shown),
         **_only(reading, "categories", "tags", tags=_tags("categories", "tags")),
         platform_keys=as_json(
             "id", "price", "regular_price", "sale_price", "sale_starts", sale_ends=pl.col("sale_ends") + " 23:59:59"
@@ -146,6 +154,7 @@ def square(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         title=SQUARE_TITLE,
         **_stock(counted),
         **_only(reading, "archived", status=status),
+        **_only(reading, "visibility", shown=as_json("description", category=_FIRST_CATEGORY, hidden=_HIDDEN)),
         **_only(reading, "categories", tags=_tags("categories")),
         platform_keys=as_json("token", "item", "variation", "description", *kept, location=counted.location),
     )

@@ -36,18 +36,16 @@ class Past:
     product_ids: list[int]
 
 
-def record(tx: Tx, at: datetime, cart_id: str, visitor: str, event: Event, durable: bool = True) -> int:
+def record(tx: Tx, at: datetime, cart_id: str, visitor: str, event: Event, durable: bool) -> None:
     """The record of a mere look is not worth waiting for the disk."""
-    return int(
-        tx.value(
-            f"""INSERT INTO shop_events (at, cart_id, visitor, via, tool, text, reason, query, product_ids)
+    tx.run(
+        f"""INSERT INTO shop_events (at, cart_id, visitor, via, tool, text, reason, query, product_ids)
                 VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s::bigint[])
-                RETURNING id{"" if durable else ", set_config('synchronous_commit', 'off', true)"}""",
-            [
-                *(at, cart_id, visitor, event.via, event.tool, event.text, event.reason, event.query),
-                f"{{{','.join(map(str, event.product_ids))}}}",
-            ],
-        )
+                {"" if durable else "RETURNING set_config('synchronous_commit', 'off', true)"}""",
+        [
+            *(at, cart_id, visitor, event.via, event.tool, event.text, event.reason, event.query),
+            f"{{{','.join(map(str, event.product_ids))}}}",
+        ],
     )
 
 

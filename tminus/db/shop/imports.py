@@ -9,7 +9,7 @@ from tminus.db.database import Tx
 from tminus.db.shop import terms
 from tminus.db.staging import Written
 from tminus.domain.refusal import Refusal
-from tminus.domain.shopping.listing import Listing
+from tminus.domain.shopping.listing import Listing, Shown
 from tminus.domain.shopping.rules import Delivery, Policy, ShopRules
 from tminus.domain.shopping.typed import tidied
 
@@ -24,12 +24,22 @@ def _in_row(row: int) -> Iterator[None]:
 
 def listings(tx: Tx, frame: pl.DataFrame) -> None:
     """The columns of a products file that shoppers see, once its rows are matched to products in `incoming`."""
-    if not (names := [name for name in Listing.model_fields if name in frame]):
+    if "shown" in frame:
+        rows = tx.rows("SELECT product_id, shown::json FROM incoming")
+        terms.set_shown(tx, {key: Shown(**shown) for key, shown in rows})
+    names = [name for name in Listing.model_fields if name in frame]
+    # Many files call their column of titles "description", and must not overwrite the real ones.
+    if {"title", "description"} <= {*frame.columns} and frame["description"].str.strip_prefix("'").equals(
+        frame["title"].str.strip_prefix("'")
+    ):
+        names.remove("description")
+    if not names:
         return
     product_of, typed = dict(tx.rows('SELECT "row", product_id FROM incoming')), {}
     for cells in frame.select("row", *names).iter_rows(named=True):
         with _in_row(row := cells.pop("row")):
-            Listing.read(values := tidied(cells))
+            listing = Listing.read(values := tidied(cells))
+        values |= {"description": listing.description} if "description" in values else {}
         typed[product_of[row]] = values
     terms.set_listings(tx, typed)
 

@@ -11,7 +11,7 @@ from tminus.db import catalogue
 from tminus.db.database import Database, Tx
 from tminus.domain.catalogue import Product, name_key, set_aside
 from tminus.domain.refusal import Refusal
-from tminus.domain.shopping.listing import Item, Listing
+from tminus.domain.shopping.listing import Item, Listing, Shown
 from tminus.domain.shopping.rules import MOST_ROWS, Delivery, Policy, ShopRules, Terms
 
 Typed = dict[str, str]
@@ -87,8 +87,20 @@ def set_listings(tx: Tx, typed: Mapping[int, Mapping[str, str]]) -> None:
     )
 
 
+def set_shown(tx: Tx, shown: Mapping[int, Shown]) -> None:
+    tx.run(
+        """INSERT INTO listings AS l (product_id, shown) SELECT * FROM unnest(%s::bigint[], %s::jsonb[])
+           ON CONFLICT (product_id) DO UPDATE SET shown = excluded.shown WHERE l.shown <> excluded.shown""",
+        [list(shown), [json.dumps(each.typed()) for each in shown.values()]],
+    )
+
+
 def version(tx: Tx) -> str:
     return str(tx.value(f"SELECT {VERSION}"))
+
+
+def _listing(typed: str, shown: str) -> Listing:
+    return Listing.read(json.loads(shown) | {name: text for name, text in json.loads(typed).items() if text})
 
 
 def items(tx: Tx) -> Iterator[tuple[Item, list[str]]]:
@@ -98,17 +110,18 @@ def items(tx: Tx) -> Iterator[tuple[Item, list[str]]]:
     for part in catalogue.parts(tx):
         parts.setdefault(part.bundle_id, []).append((part.product_id, part.quantity))
     read, settings = (
-        lru_cache(1000)(lambda typed: Listing.read(json.loads(typed))),
+        lru_cache(1000)(_listing),
         tx.store.settings.changed({"excluded": ""}),
     )
-    for key, sku, title, kind, tags, price, was, regular, typed in tx.rows(
+    for key, sku, title, kind, tags, price, was, regular, typed, shown in tx.rows(
         """SELECT p.id, sku, title, type, tags, price, CASE WHEN compare_at_price > price THEN compare_at_price END,
-                  CASE WHEN price = written_price THEN regular_price ELSE price END, coalesce(typed::text, '{}')
+                  CASE WHEN price = written_price THEN regular_price ELSE price END,
+                  coalesce(typed::text, '{}'), coalesce(shown::text, '{}')
            FROM products p LEFT JOIN markdowns m ON m.product_id = p.id LEFT JOIN listings l ON l.product_id = p.id
            WHERE status IN ('active', 'discontinued') AND price > 0 ORDER BY p.id"""
     ):
         if not set_aside(Product(key, sku, title, tags=tags, type=kind), settings):
-            item = Item(key, sku, title, price, regular, was, read(typed), tuple(parts.get(key, [(key, 1)])))
+            item = Item(key, sku, title, price, regular, was, read(typed, shown), tuple(parts.get(key, [(key, 1)])))
             yield item, [tag for tag in tags if name_key(tag) not in private]
 
 

@@ -33,7 +33,9 @@ _SOFTENERS = re.compile(r"\b(no|any|more|please|thanks|thank you|at all)\b")
 _FREE_FROM = re.compile(r"\w+[- ]free\b|\b(no|without) \w+", re.I)
 
 
-def read_allergens(typed: str) -> frozenset[str]:
+def read_allergens(typed: str) -> frozenset[str] | None:
+    if typed.casefold() in ("unknown", "n/a", "-", "?"):
+        return None
     if typed.casefold().strip(". ") in ("none", "no", "no allergens"):
         return frozenset()
     found = set()
@@ -59,7 +61,7 @@ def read_diets(names: Iterable[str]) -> tuple[str, ...]:
 
 def against_diet(diet: str, allergens: frozenset[str] | None, claims: Collection[str]) -> str | None:
     """The rest of a sentence about a product, if it does not suit. A listed allergen overrules a claim."""
-    if found := (allergens or set()) & (_FREE_OF | _NEVER_WITH).get(diet, set()):
+    if allergens and (found := allergens & (_FREE_OF | _NEVER_WITH).get(diet, set())):
         return f"contains {' and '.join(sorted(found))}, so it is not {diet}"
     if diet in claims or (diet == "vegetarian" and "vegan" in claims) or (diet in _FREE_OF and allergens is not None):
         return None

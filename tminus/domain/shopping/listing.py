@@ -1,5 +1,6 @@
 """A product as shoppers may know it. It has no cost and no supplier, so neither can be given away."""
 
+import html
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from tminus.domain import words
 from tminus.domain.money import Currency
 from tminus.domain.shopping.diet import read_allergens, read_diets
-from tminus.domain.shopping.typed import Link, Names, Typed, number
+from tminus.domain.shopping.typed import Link, Names, Typed, is_link, number
 
 NOBODY = "nobody"
 _BREAK = re.compile(
@@ -45,15 +47,22 @@ def _who(names: tuple[str, ...]) -> tuple[str, ...]:
     return () if {"everyone", "everybody", "all", "yes", "true", "public"} & set(names) else names
 
 
+def prose(text: str) -> str:
+    """Descriptions often come as HTML, and some hold whole pictures."""
+    bare = re.sub(r"<[a-zA-Z/!][^<>]*(>|$)|\\n", " ", re.sub(r"(?is)<(style|script)\b[^<]*", "", text[:50_000]))
+    return words.one_line(html.unescape(bare))[:2000]
+
+
 Who = Annotated[Names, AfterValidator(_who)]
+Prose = Annotated[str, AfterValidator(prose)]
 
 
 class Listing(Typed):
-    description: str = Field("", max_length=10_000, description="What shoppers and their agents read")
-    category: str = Field("", max_length=10_000, description="The aisle that it is in")
+    description: Prose = Field("", description="What shoppers and their agents read")
+    category: Annotated[str, AfterValidator(lambda text: text[:100])] = Field("", description="The aisle that it is in")
     picture_url: Link | None = Field(None, description="The https address of its picture")
     ingredients: str = Field("", max_length=10_000, description="Checked against shoppers' notes")
-    allergens: Annotated[frozenset[str], BeforeValidator(read_allergens)] | None = Field(
+    allergens: Annotated[frozenset[str] | None, BeforeValidator(read_allergens)] = Field(
         None, description='Such as "wheat, milk", or none. Empty is unknown, which is never safe'
     )
     suitable_for: Annotated[Names, AfterValidator(read_diets)] = Field((), description="Diets, such as vegan or halal")
@@ -68,6 +77,27 @@ class Listing(Typed):
     quote_from: int | None = Field(None, ge=1, le=10**6, description="The quantity from which it needs a quote")
     delivery_methods: Names = Field((), description="The only methods by which it goes. Empty: all")
     ready_in_days: int = Field(0, ge=0, le=365, description="Days before it can leave")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a platform's own shop shows of a product."""
+
+    description: str | None = None
+    category: str | None = None
+    picture_url: str | None = None
+    hidden: bool | None = None
+
+    def typed(self) -> dict[str, str]:
+        """Nobody here typed it, so what cannot be used is left out rather than refused."""
+        picture = (self.picture_url or "").strip()
+        values = {
+            "description": prose(self.description or ""),
+            "category": prose(self.category or "").replace("Uncategorized", ""),
+            "picture_url": picture if is_link(picture) else "",
+            "visible_to": NOBODY if self.hidden else "",
+        }
+        return {name: text for name, text in values.items() if text}
 
 
 def admits(who: Collection[str], groups: Collection[str]) -> bool:

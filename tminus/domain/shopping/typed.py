@@ -29,15 +29,19 @@ def number(typed: object) -> object:
     return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d*)?", text) else text
 
 
+def is_link(text: str) -> bool:
+    return len(text) <= 1000 and re.fullmatch(r"https://[\w.-]+(:\d+)?([/?][!-~]*)?", text, re.ASCII) is not None
+
+
 def _https(text: str) -> str:
-    if not re.fullmatch(r"https://[\w.-]+(:\d+)?([/?][!-~]*)?", text, re.ASCII):
+    if not is_link(text):
         raise ValueError("it is not an address that starts with https://")
     return text
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed), Field(max_length=200)]
 Money = Annotated[Decimal, Field(ge=0, lt=LARGEST_AMOUNT, decimal_places=3), BeforeValidator(number)]
-Link = Annotated[str, Field(max_length=1000), AfterValidator(_https)]
+Link = Annotated[str, AfterValidator(_https)]
 
 
 class Typed(BaseModel):

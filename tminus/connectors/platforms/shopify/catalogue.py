@@ -12,6 +12,7 @@ from tminus.connectors.platforms.shopify.api import Api, changed_since, reasons
 from tminus.connectors.platforms.values import amount, plain, variant_title
 from tminus.connectors.platforms.writing import Line, Live, batches, stock_mark, write_checked
 from tminus.domain.reconcile import Label
+from tminus.domain.shopping.listing import Shown
 
 # A mutation costs about 11 of the 1,000 points that one request may use.
 WRITES_PER_REQUEST = 80
@@ -21,7 +22,8 @@ STATUSES: dict[str, Literal["active", "draft", "archived"]] = {"DRAFT": "draft",
 
 def variants(api: Api, location: str, since: datetime | None) -> Iterator[Variant]:
     fields = f"""id sku title price compareAtPrice
-      product {{ title status isGiftCard hasOnlyDefaultVariant tags vendor }}
+      product {{ title status isGiftCard hasOnlyDefaultVariant tags vendor
+        description(truncateAt: 2000) productType publishedAt featuredMedia {{ preview {{ image {{ url }} }} }} }}
       inventoryItem {{ unitCost {{ amount }} {_stock_fields(location)} }}"""
     if since is None:
         return map(_variant, api.export("productVariants", fields))
@@ -133,6 +135,8 @@ def _label(node: Json) -> Label:
 
 def _variant(node: Json) -> Variant:
     product, cost = node["product"], node["inventoryItem"]["unitCost"]
+    image = ((product["featuredMedia"] or {}).get("preview") or {}).get("image") or {}
+    hidden = product["publishedAt"] is None or product["status"] == "UNLISTED"
     return Variant(
         id=node["id"],
         sku=node["sku"] or "",
@@ -144,4 +148,5 @@ def _variant(node: Json) -> Variant:
         type="gift card" if product["isGiftCard"] else None,
         tags=tuple(product["tags"]),
         vendor=product["vendor"] or None,
+        shown=Shown(product["description"], product["productType"], image.get("url"), hidden),
     )

@@ -14,6 +14,7 @@ from tminus.connectors.platforms.square.api import Api, money, sifted, smallest_
 from tminus.connectors.platforms.values import stamp, variant_title
 from tminus.connectors.platforms.writing import Line, Live, batches, stock_mark, write_checked
 from tminus.domain.reconcile import Label
+from tminus.domain.shopping.listing import Shown
 
 MOST = 1000
 PRICES_PER_REQUEST = 250
@@ -149,6 +150,7 @@ class Catalogue:
             each.get("item_variation_vendor_info_data", {}) for each in data.get("item_variation_vendor_infos", [])
         ]
         option = None if data.get("name") == "Regular" and len(product["variations"]) == 1 else data.get("name")
+        tags = tuple(categories[each["id"]] for each in product.get("categories", []) if each["id"] in categories)
         return Variant(
             id=variation["id"],
             sku=data.get("sku") or "",
@@ -158,5 +160,6 @@ class Catalogue:
             on_hand=on_hand,
             status="archived" if product.get("is_archived") else "active" if sold else "draft",
             type=TYPES.get(product.get("product_type", "")),
-            tags=tuple(categories[each["id"]] for each in product.get("categories", []) if each["id"] in categories),
+            tags=tags,
+            shown=Shown(product.get("description_plaintext"), next(iter(tags), None)),
         )

@@ -38,7 +38,7 @@ class Catalogue:
         self._api = api
 
     def variants(self, since: datetime | None) -> Iterator[Variant]:
-        fields = f"{FIELDS},name,tags,categories,brands,variations"
+        fields = f"{FIELDS},name,tags,categories,brands,variations,short_description,images,catalog_visibility"
         if since is None or not self._lists_all_variations:
             products = self._api.pages("products", fields)
         else:

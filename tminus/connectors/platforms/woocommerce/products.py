@@ -7,6 +7,7 @@ from tminus.connectors.platforms.client import Json
 from tminus.connectors.platforms.platform import Variant
 from tminus.connectors.platforms.values import amount, plain, variant_title
 from tminus.domain.reconcile import Label
+from tminus.domain.shopping.listing import Shown
 
 
 def variant_id(product: int, variation: int | None) -> str:
@@ -62,4 +63,10 @@ def variant_of(product: Json, record: Json) -> Variant:
         type="gift card" if "gift" in product["type"] else None,
         tags=tuple(name for name in dict.fromkeys(groups) if name != "Uncategorized"),
         vendor=brands[0] if brands else None,
+        shown=Shown(
+            product["short_description"],
+            next((each["name"] for each in product["categories"]), None),
+            next((each["src"] for each in product["images"]), None),
+            product["catalog_visibility"] == "hidden",
+        ),
     )

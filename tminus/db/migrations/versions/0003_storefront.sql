@@ -13,7 +13,9 @@ CREATE TABLE storefronts (
 CREATE TABLE listings (
     store_id integer NOT NULL DEFAULT current_store(),
     product_id bigint PRIMARY KEY REFERENCES products,
-    typed jsonb NOT NULL
+    typed jsonb NOT NULL DEFAULT '{}',
+    -- What its platform shows, for whatever the merchant has not typed.
+    shown jsonb NOT NULL DEFAULT '{}'
 );
 CREATE INDEX ON listings (store_id);
 
