@@ -32,11 +32,15 @@ def running(package, program, *arguments, ready, **options):
 
 
 def resend_command():
-    """Resend's own MCP server, from npm."""
+    """Resend's own MCP server."""
+    return node_command("resend-mcp", RESEND_VERSION)
+
+
+def node_command(package, version):
     programs = install("nodejs 22.*", user_cache_path("tminus") / "nodejs-22")
-    folder = user_cache_path("tminus") / f"resend-mcp-{RESEND_VERSION}"
+    folder = user_cache_path("tminus") / f"{package}-{version}"
     if not (folder / ".complete").exists():
-        npm = [programs / "npm", "install", "--ignore-scripts", "--prefix", folder, f"resend-mcp@{RESEND_VERSION}"]
+        npm = [programs / "npm", "install", "--ignore-scripts", "--prefix", folder, f"{package}@{version}"]
         subprocess.run(npm, env={**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}, check=True)
         (folder / ".complete").touch()
-    return [str(programs / "node"), str(folder / "node_modules/resend-mcp/dist/index.js")]
+    return [str(programs / "node"), str(folder / f"node_modules/{package}/dist/index.js")]

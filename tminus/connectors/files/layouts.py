@@ -97,7 +97,7 @@ PARCEL = (
 FULFILMENT = _own("fulfilment", "text", "fulfillment", "fulfilment status", "fulfillment status", "shipping status")
 _DELIVERY = (_own("email", "text", "email address", "buyer email"), FULFILMENT, _own("shipped_on", "date"), *PARCEL)
 
-_LISTING = tuple(_own(name, "prose") for name in Listing.model_fields)
+_LISTING = tuple(_own(name, "prose" if name == "description" else "text") for name in Listing.model_fields)
 _SHOP = (
     Layout("delivery", tuple(_own(name, "text") for name in Delivery.model_fields), (("delivery_method", "areas"),)),
     Layout("policies", tuple(_own(name, "text") for name in Policy.model_fields), (("policy", "text"),)),

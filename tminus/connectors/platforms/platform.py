@@ -1,7 +1,7 @@
 """What T-Minus needs of a shop platform. A new platform is one class with these methods."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import ClassVar, Generic, Literal, Protocol, TypeVar
@@ -9,6 +9,7 @@ from typing import ClassVar, Generic, Literal, Protocol, TypeVar
 from tminus.connectors.network import Network
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import Refusal
+from tminus.domain.shopping.listing import Shown
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Variant:
     type: Literal["gift card", "fee"] | None = None
     tags: Sequence[str] = ()
     vendor: str | None = None
+    shown: Shown = field(default=Shown(), compare=False)
 
 
 @dataclass(frozen=True)

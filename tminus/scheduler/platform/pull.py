@@ -8,6 +8,7 @@ import polars as pl
 from tminus.connectors.platforms.platform import Customer, Order, Variant
 from tminus.db import audit, imports, mirrors, product_history, sales, services, sync
 from tminus.db.database import Lock, Tx
+from tminus.db.shop.terms import set_shown
 from tminus.domain import words
 from tminus.domain.catalogue import name_key
 from tminus.scheduler.platform.customer_orders import keep_orders
@@ -75,6 +76,7 @@ def _take_variants(tx: Tx, link: Link, variants: Sequence[Variant]) -> set[int]:
         for each in variants
     ]
     ids = sync.save_variants(tx, listed)
+    set_shown(tx, {ids[each.id]: each.shown for each in variants})
     labels = {ids[each.id]: each.label.in_decimals_of(tx.store.currency) for each in variants}
     if mirrors.absorb_prices(tx, labels, settled=False, has_compare_at=link.platform.has_compare_at):
         sales.recheck_running(tx)
