@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -49,6 +49,8 @@ class Recorder:
 RECORDER = ContextVar[Recorder | None]("recorder", default=None)
 ID_SOURCE = ContextVar[Callable[[str], str | None]]("id_source", default=lambda prefix: None)
 """A replay hands out the ids that the run itself made, since its later steps name them."""
+OUTSIDE_ANSWERS = ContextVar[Callable[[str, object], Mapping[str, Any]] | None]("outside_answers", default=None)
+"""In a replay this answers for other services' tools, and they are not called."""
 
 
 def describe(error: BaseException) -> str:

@@ -14,7 +14,7 @@ from urllib3 import Retry
 from tminus.connectors.trace_services import Outgoing
 from tminus.domain.traces import Span
 
-_RUN_TYPES = {"model": "llm", "tool": "tool", "proposal": "tool", "write": "tool"}
+_RUN_TYPES = {"model": "llm", "tool": "tool", "outside": "tool", "proposal": "tool", "write": "tool"}
 _SCORES = {"approve": 1.0, "edit": 0.5, "reject": 0.0}
 
 # A failure is reported once, by the caller.

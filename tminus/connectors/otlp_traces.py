@@ -16,7 +16,7 @@ from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 from tminus.connectors.trace_services import Outgoing, Service
 from tminus.domain.traces import Span
 
-_KINDS = {"model": "LLM", "tool": "TOOL", "proposal": "TOOL", "write": "TOOL"}
+_KINDS = {"model": "LLM", "tool": "TOOL", "outside": "TOOL", "proposal": "TOOL", "write": "TOOL"}
 
 # A failure is reported once, by the caller.
 logging.getLogger("opentelemetry.exporter").setLevel(logging.CRITICAL)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from tminus.db import turns
 from tminus.db.database import Tx
+from tminus.domain import words
 from tminus.domain.refusal import NotFound
 from tminus.domain.traces import Label, RunKind, Span, Spend
 
@@ -67,6 +68,10 @@ class Offer:
     by: str
     reason: str
     edits: dict[str, str]
+
+    @property
+    def said(self) -> str:
+        return self.reason or words.some([f"{name} → {value}" for name, value in self.edits.items()])
 
 
 @dataclass(frozen=True)

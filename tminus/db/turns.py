@@ -43,6 +43,7 @@ def start(conn: psycopg.Connection, store_id: int, config: Config, now: datetime
         "settings": settings,
         "model": bool(config.model) or "model" in services,
         "mail": bool(config.smtp_url) or "mail" in services,
+        "search_by_meaning": config.search_by_meaning,
         "public_url": config.public_url and str(config.public_url),
     }
     return Start(store_id, at, began, setup)

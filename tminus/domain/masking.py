@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal
 
-Detail = Literal["email", "name", "phone", "address", "tracking", "secret"]
+Detail = Literal["email", "name", "customer", "phone", "address", "tracking", "secret"]
 StandIn = Callable[[Detail, str], str]
 
 _STREET = (

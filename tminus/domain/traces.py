@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 RunKind = Literal["chain", "restock", "single_write", "assistant", "order_status", "storefront", "mcp"]
-SpanKind = Literal["turn", "step", "model", "tool", "proposal", "decision", "write", "note"]
+SpanKind = Literal["turn", "step", "model", "tool", "outside", "proposal", "decision", "write", "note"]
 Label = Literal["right", "wrong"]
 
 KIND_NAMES: dict[RunKind, str] = {

@@ -16,12 +16,12 @@ from tminus.tracing.turns import turn
 log = logging.getLogger(__name__)
 
 
-def answer_next(app: App, store_id: int) -> bool:
+def answer_next(app: App, store_id: int, call_id: int | None = None) -> bool:
     with app.db.holding(Lock.MODEL, store_id) as conn:
         if conn is None:
             return False
         with app.db.begin(conn, store_id, read_only=True) as tx:
-            call = model_calls.next_due(tx)
+            call = model_calls.get(tx, call_id) if call_id else model_calls.next_due(tx)
             if call is None:
                 return False
             of = story_of(tx, call.run_id)

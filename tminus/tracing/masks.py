@@ -15,6 +15,8 @@ from tminus.domain.refusal import Refusal
 
 _SECRET = re.compile(r"key|token|secret|password|header|database_url|smtp_url", re.IGNORECASE)
 _CALENDAR = phrase(" ".join([*calendar.month_name, *calendar.day_name, *calendar.month_abbr, *calendar.day_abbr]))
+_SHORTEST_ID = 5
+"""Anything shorter is more likely a count or a price."""
 _OPENERS = "will may mark price order sale show grant best long the can how do"
 
 
@@ -48,7 +50,9 @@ def _known(tx: Tx, turns: Sequence[Turn]) -> dict[str, Detail]:
         alone -= set(phrase(" ".join([*own, tx.store.name, _CALENDAR, _OPENERS])).split())
     known |= {part: "name" for part in alone if len(part) > 2 and not part.isdigit()}
     numbers = tx.column("SELECT parcel->>1 FROM customer_orders, jsonb_array_elements(parcels) parcel")
-    return known | {phrase(number): "tracking" for number in numbers if number and len(number) >= 6}
+    ids = tx.column("SELECT external_id FROM customers UNION SELECT customer FROM customer_orders")
+    known |= {phrase(each): "customer" for each in ids if each and len(each) >= _SHORTEST_ID and "@" not in each}
+    return known | {phrase(number): "tracking" for number in numbers if number and len(number) >= _SHORTEST_ID}
 
 
 def _secrets(tx: Tx) -> list[str]:

@@ -77,6 +77,9 @@ DECLARE
     key text := (SELECT string_agg(quote_ident(attname), ', ') FROM pg_index JOIN pg_attribute
                  ON attrelid = indrelid AND attnum = ANY(indkey) AND attname <> 'store_id'
                  WHERE indrelid = name::regclass AND indisprimary);
+    -- json cannot be compared, so with such a column the rows that an update left alone are kept too.
+    altered text := CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = name::regclass AND atttypid = 'json'::regtype)
+                         THEN 'TABLE went' ELSE 'TABLE went EXCEPT TABLE came' END;
 BEGIN
     FOREACH operation IN ARRAY operations LOOP
         -- A function for each, whose statement is then planned once. Before a store's first run there is no past to keep.
@@ -94,7 +97,7 @@ BEGIN
                CREATE TRIGGER %1$I AFTER %5$s ON %2$I REFERENCING %6$s EXECUTE FUNCTION %1$I()$f$,
             lower('past_' || name || '_' || operation), name, operation = 'INSERT',
             CASE operation WHEN 'INSERT' THEN 'SELECT ' || key || ' FROM came'
-                           WHEN 'UPDATE' THEN 'TABLE went EXCEPT TABLE came' ELSE 'TABLE went' END,
+                           WHEN 'UPDATE' THEN altered ELSE 'TABLE went' END,
             operation,
             CASE operation WHEN 'INSERT' THEN 'NEW TABLE came'
                            WHEN 'UPDATE' THEN 'OLD TABLE went NEW TABLE came' ELSE 'OLD TABLE went' END);
@@ -109,7 +112,7 @@ BEGIN
         'suppliers', 'products', 'bundle_parts', 'other_stock', 'stock_movements', 'product_history', 'sales_spans',
         'customers', 'customer_orders', 'events', 'runs', 'proposals', 'proposal_lines', 'model_calls',
         'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns', 'discount_codes', 'audiences',
-        'campaigns', 'audit'
+        'campaigns', 'audit', 'stops', 'outside_servers', 'outside_tools', 'outside_calls'
     ] LOOP
         CALL keep_past(name);
     END LOOP;

@@ -1,0 +1,1 @@
+"""Runs frozen as cases, and cases replayed and graded in a scratch store."""
