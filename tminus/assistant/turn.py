@@ -51,7 +51,8 @@ def take_turn(app: App, store_id: int, conversation_id: str) -> bool:
             news.add_news(tx, conversation_id)
             heard = [entry for entry in conversations.untold(tx, conversation_id) if not entry.proposal_id]
             about = conversations.get(tx, conversation_id)
-        said = {"heard": [{"kind": entry.kind, "text": entry.text} for entry in heard], "by": about.person}
+        told = [{"kind": each.kind, "text": each.text, "details": each.details} for each in heard]
+        said = {"heard": told, "by": about.person}
         problem = None
         try:
             with turn(app, store_id, Of("assistant", conversation_id, about.title), "answer", said):

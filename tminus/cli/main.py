@@ -18,6 +18,7 @@ from tminus.cli import (
     customers,
     data,
     decisions,
+    evals,
     imports,
     outside_tools,
     people,
@@ -35,6 +36,7 @@ for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli
 cli.add_typer(people.cli)
 cli.add_typer(assistant.cli)
 cli.add_typer(activity.cli)
+cli.add_typer(evals.cli)
 cli.add_typer(stopping.cli)
 cli.add_typer(attention.cli)
 cli.add_typer(backups.cli)

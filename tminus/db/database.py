@@ -82,7 +82,7 @@ class Tx:
 
 class Database:
     def __init__(self, address: Callable[[], str], config: Config, clock: Callable[[], datetime]) -> None:
-        self.address, self.clock, self._config = address, clock, config
+        self.address, self.clock, self.config = address, clock, config
         self._pool: ConnectionPool[psycopg.Connection] = ConnectionPool(
             address,
             min_size=1,
@@ -162,7 +162,7 @@ class Database:
             store = Store(
                 store_id, name, currency, timezone, rehearsal_now is not None, StoreSettings(**settings), copy_of
             )
-            yield Tx(conn, store, rehearsal_now or self.clock(), self._config, read_only)
+            yield Tx(conn, store, rehearsal_now or self.clock(), self.config, read_only)
 
     @contextmanager
     def holding(self, lock: Lock, store_id: int) -> Iterator[psycopg.Connection | None]:

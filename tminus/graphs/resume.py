@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 from psycopg import Connection
@@ -27,8 +28,11 @@ _GRAPHS = {"chain": chain.build, runs.RESTOCK: restock.build, "single_write": si
 
 
 @cache
-def compiled(name: str) -> Graph:
-    return _GRAPHS[name]().compile(name=name)
+def compiled(name: str, entry: str | None = None) -> Graph:
+    graph = _GRAPHS[name]()
+    if entry:
+        graph.edges = {(source, entry if source == START else target) for source, target in graph.edges}
+    return graph.compile(name=name)
 
 
 @lru_cache(64)
@@ -87,9 +91,16 @@ def _answer(tx: Tx, run: Run, decision: Decision | None) -> None:
     _go(Turn(tx, run), Command(resume={run.interrupt_id: {"decision": decision and decision.model_dump()}}))
 
 
-def _go(turn: Turn, given: Any) -> None:
+def park_at(tx: Tx, run_id: str, node: str, plan: object) -> None:
+    """For a replay, in a scratch store: has the run wait where it once did."""
+    run = runs.lock(tx, run_id)
+    PostgresSaver(tx.conn).delete_thread(runs.thread_of(tx, run_id))
+    _go(Turn(tx, run, answered=True), {"plan": plan}, compiled(run.graph, node))
+
+
+def _go(turn: Turn, given: Any, graph: Graph | None = None) -> None:
     tx, run = turn.tx, turn.run
-    (graph, saver), thread = _saving_through(tx.conn, compiled(run.graph)), runs.thread_of(tx, run.id)
+    (graph, saver), thread = _saving_through(tx.conn, graph or compiled(run.graph)), runs.thread_of(tx, run.id)
     result = graph.invoke(given, {"configurable": {"thread_id": thread}}, context=turn, durability="exit")
     if not turn.answered:
         # LangGraph ends a thread in silence when the node it was parked on is gone.

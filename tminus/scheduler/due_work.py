@@ -83,16 +83,16 @@ def _remind(app: App, store_id: int) -> bool:
         return reminders.remind(tx)
 
 
-_reconcile = for_its_event("sales", "reconcile_prices", lambda tx, _: reconcile_prices(tx))
-_release = for_its_event("campaigns", "release_campaign", campaigns.release)
+reconcile = for_its_event("sales", "reconcile_prices", lambda tx, _: reconcile_prices(tx))
+release = for_its_event("campaigns", "release_campaign", campaigns.release)
 _WORKERS: dict[due.Work, Callable[[App, int], bool]] = {
-    "sales": lambda app, store_id: attempt_next(app, store_id, "sales", _reconcile, writes=True),
+    "sales": lambda app, store_id: attempt_next(app, store_id, "sales", reconcile, writes=True),
     "purchase_orders": orders.order_falls_due,
     "model_calls": model.answer_next,
     "events": _scan_calendar,
     "proposals": _remind,
     "digests": digest.send_digest,
-    "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", _release, writes=True),
+    "campaigns": lambda app, store_id: attempt_next(app, store_id, "campaigns", release, writes=True),
     "runs": lambda app, store_id: attempt_next(app, store_id, "runs", resume),
     "messages": delivery.capture_next,
 }

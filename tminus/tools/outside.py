@@ -13,7 +13,7 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.outside import Offer, Outcome, OutsideTool
 from tminus.domain.refusal import Conflict, Refusal
-from tminus.spans import span
+from tminus.spans import OUTSIDE_ANSWERS, span
 from tminus.tools.tell import notify
 
 if TYPE_CHECKING:
@@ -58,6 +58,21 @@ def send(
     starting: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Only if the server still describes the tool as it did. `starting` is the last thing before the call leaves."""
+    with span("outside", tool.name, arguments) as traced:
+        recorded = OUTSIDE_ANSWERS.get()
+        outcome = (
+            Outcome(**recorded(tool.name, arguments))
+            if recorded
+            else _send(app, store_id, tool, arguments, seconds, starting)
+        )
+        # What an approved call returns may be a new secret.
+        traced.outputs = vars(outcome) if tool.read_only else {"status": outcome.status}
+    return outcome
+
+
+def _send(
+    app: App, store_id: int, tool: OutsideTool, arguments: dict[str, Any], seconds: float, starting: Callable[[], None]
+) -> Outcome:
     from tminus.connectors.mcp_client import call
 
     def go_ahead(offers: list[Offer]) -> None:
@@ -71,11 +86,7 @@ def send(
         if tx.store.rehearsal:
             raise Refusal(f"A rehearsal sends nothing, so {tool.name} was not called. Go on without it.")
         address = address_of(app, outside_tools.values(tx, tool.server_id))
-    with span("tool", tool.name, arguments) as traced:
-        outcome = call(address, tool.own_name, arguments, seconds, go_ahead)
-        # What a write answers may be a new secret, such as a key.
-        traced.outputs = outcome.text if tool.read_only else outcome.status
-    return outcome
+    return call(address, tool.own_name, arguments, seconds, go_ahead)
 
 
 def call_read_only(app: App, store_id: int, name: str, arguments: object, seconds: float = READ_SECONDS) -> str:
