@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from model_server import ScriptedModel, call
 from shop import day, steady_sales
+from shoppers import DETAILS, Local, items, lines, small_shop
 from test_order_status import ORDERS
 from test_web import browser, web  # noqa: F401
 from trace_receivers import Receiver
@@ -22,6 +23,7 @@ from tminus.evals import cases, datasets, grading, results
 from tminus.evals.freezing import freeze
 from tminus.evals.results import Result, Results
 from tminus.evals.suite import replayer
+from tminus.storefront import assistant as shop_assistant
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +147,34 @@ def test_a_buyers_question_keeps_only_the_order_that_it_names(shop, replay):
     case = frozen(shop, last_run(shop))
     assert [len(case.shop.tables[name].rows) for name in ("customer_orders", "order_lines")] == [1, 2]
     assert "answer outcome=found" in case.steps[0].must and "1Z999" not in cases.as_text(case)
+    assert replay(case).why == []
+
+
+def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_carts(server, tmp_path, replay):
+    shop = small_shop(server, tmp_path, "printer")
+    other, agent = Local(shop), Local(shop)
+    other("reserve_item", id="HOOD-GRY-M", quantity=3)
+    agent.page.set_details(DETAILS)
+    agent.page.enter_code("demo-trade")
+    agent("add_to_cart", id="BLANKS", quantity=1)
+    agent("check_stock", id="HOOD-GRY-M", quantity=24)
+    checkout = agent("create_checkout", checkout=lines(CAP=2))["id"]
+    agent("get_checkout", id=checkout)
+    agent.answer()
+    agent("evaluate_shopping_plan", items=items({"TOTE": 30}), customisation="A logo")
+    agent("request_quote")
+    shop.approve(shop.inbox("quote")[0].id)
+    shop_assistant.ask(server, agent.shopper, "caps under $20")
+    shop.load("sku,price,on_hand\nCAP,99.00,0\n")
+
+    case = frozen(shop, last_run(shop))
+    private = (agent.shopper.cart_id, other.shopper.cart_id, checkout, "demo-trade", *DETAILS.values())
+    with shop.read() as tx:
+        traced = tx.value("SELECT string_agg(turns::text, '') FROM turns")
+    for text in (cases.as_text(case), traced):
+        assert [each for each in private if each.lower() in text.lower()] == []
+    assert [step.do for step in case.steps][-3:] == ["request_quote", "resume", "ask"]
+    assert "write cart BLANKS quantity=1" in case.steps[0].must and len(case.shop.tables["carts"].rows) == 1
     assert replay(case).why == []
 
 

@@ -20,17 +20,26 @@ Change = tuple[Row | None, Row | None]
 """Before and after."""
 Changes = dict[str, list[Change]]
 
-_UNKEYED = "order_lines"
-_NEVER_READ = ("store_id", "sealed", "unsubscribe_token", "secret_hash", "written_at")
+_NEVER_READ = ("store_id", "sealed", "unsubscribe_token", "display_key", "written_at")
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     columns: list[str]
-    key: list[str]
+    primary_key: list[str]
     serial: str | None
     """The column that the database numbers."""
+
+    @property
+    def has_twins(self) -> bool:
+        """Whether two rows may be the same in all their columns."""
+        return self.name == "order_lines"
+
+    @property
+    def key(self) -> list[str]:
+        """Empty if a store has just one row."""
+        return self.columns if self.has_twins else self.primary_key
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,8 @@ def tables(conn: psycopg.Connection) -> dict[str, Table]:
     found = conn.cursor(row_factory=class_row(Table)).execute(
         """SELECT relname::text AS name,
                   array_agg(attname::text ORDER BY attnum) AS columns,
-                  coalesce(array_agg(attname::text ORDER BY attnum) FILTER (WHERE attnum = ANY(indkey)), '{}') AS key,
+                  coalesce(array_agg(attname::text ORDER BY attnum) FILTER (WHERE attnum = ANY(indkey)), '{}')
+                      AS primary_key,
                   min(attname::text) FILTER (WHERE attidentity <> '') AS serial
            FROM pg_class t JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
            LEFT JOIN pg_index ON indrelid = t.oid AND indisprimary
@@ -63,7 +73,7 @@ def wind_back(tx: Tx, wanted: Collection[Table], moments: Sequence[datetime]) ->
     rows: Rows = {}
     changes: list[Changes] = [{} for _ in moments[1:]]
     for table in wanted:
-        rows[table.name], each = (_wind_lines if table.name == _UNKEYED else _wind)(tx, table, moments)
+        rows[table.name], each = (_wind_lines if table.has_twins else _wind)(tx, table, moments)
         for all_tables, changed in zip(changes, each, strict=True):
             all_tables |= {table.name: changed} if changed else {}
     return Past({name: found for name, found in rows.items() if found}, changes)
@@ -96,7 +106,7 @@ def _undoings(tx: Tx, table: Table, since: datetime) -> list[tuple[datetime, boo
 
 
 def key_of(table: Table, row: Row) -> tuple[Any, ...]:
-    return tuple(row.get(name) for name in table.key or table.columns)
+    return tuple(row.get(name) for name in table.key)
 
 
 def _wind(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row], list[list[Change]]]:

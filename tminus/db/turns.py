@@ -12,7 +12,9 @@ from pydantic import BaseModel
 from tminus.config import Config
 from tminus.db.database import Tx
 from tminus.domain import words
-from tminus.domain.traces import Of, Span, Spend
+from tminus.domain.traces import Of, Span, Spend, without_keys
+
+MOST_PUBLIC_TURNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ def save(conn: psycopg.Connection, turn: Recorded) -> None:
     )
     titles = (each.outputs["title"] for each in turn.spans if each.kind == "proposal" and each.outputs)
     title = of.title or next(titles, "")
+    kept = [
+        _json([{name: part for name, part in vars(each).items() if part is not None} for each in turn.spans]),
+        _json({"ids": turn.ids, "setup": turn.start.setup}),
+    ]
     conn.execute(
         """INSERT INTO turns (store_id, run_id, kind, title, event_id, at, began, error, proposal_id, verdict,
                               model_calls, unpriced_calls, tokens, cost, spans, replay)
@@ -64,8 +70,7 @@ def save(conn: psycopg.Connection, turn: Recorded) -> None:
             *(turn.start.store_id, of.run_id, of.kind, _line(title), of.event_id, turn.start.at, turn.start.began),
             *(turn.spans[0].error and _line(turn.spans[0].error), decided.get("proposal"), decided.get("verdict")),
             *(spend.model_calls, spend.unpriced_calls, spend.tokens, spend.known_cost),
-            _json([{name: part for name, part in vars(each).items() if part is not None} for each in turn.spans]),
-            _json({"ids": turn.ids, "setup": turn.start.setup}),
+            *(map(without_keys, kept) if of.kind == "storefront" else kept),
         ],
     )
 
@@ -114,6 +119,10 @@ def expire(tx: Tx) -> None:
         for table in ("run_labels", "told_in"):
             told = "SELECT FROM turns WHERE run_id = x.run_id AND spans IS NOT NULL"
             tx.run(f"DELETE FROM {table} x WHERE NOT EXISTS ({told})")
+    for kind in ("storefront", "order_status"):
+        # Anybody may cause these, so their number has a limit too.
+        last = f"SELECT id FROM turns WHERE kind = %(kind)s ORDER BY id DESC OFFSET {MOST_PUBLIC_TURNS} LIMIT 1"
+        _let_go(tx, f"kind = %(kind)s AND spans IS NOT NULL AND id <= ({last})", {"kind": kind})
     # An hour is spared for the turns that are still going on.
     tx.run(
         """DELETE FROM row_changes WHERE at < least(

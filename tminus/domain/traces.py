@@ -1,5 +1,7 @@
 """A run is a story of turns, and a turn is a tree of spans."""
 
+import hashlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -8,6 +10,8 @@ from typing import Any, Literal
 RunKind = Literal["chain", "restock", "single_write", "assistant", "order_status", "storefront", "mcp"]
 SpanKind = Literal["turn", "step", "model", "tool", "outside", "proposal", "decision", "write", "note"]
 Label = Literal["right", "wrong"]
+
+_A_KEY, _AN_ALIAS = re.compile(r"\b[0-9a-f]{32}\b"), "00000000"
 
 KIND_NAMES: dict[RunKind, str] = {
     "chain": "Chain",
@@ -87,6 +91,19 @@ class Spend:
         if self.unpriced_calls == self.model_calls:
             return "unknown"
         return dollars(self.known_cost) + (" + unknown" if self.unpriced_calls else "")
+
+
+def alias(key: str) -> str:
+    """Whoever has a cart's key has the cart, so traces and cases hold this, which has its form and opens nothing."""
+    return key if key.startswith(_AN_ALIAS) else _AN_ALIAS + hashlib.sha256(key.encode()).hexdigest()[:24]
+
+
+def without_keys(text: str) -> str:
+    return _A_KEY.sub(lambda found: alias(found[0]), text)
+
+
+def shoppers_run(cart_id: str) -> str:
+    return f"s{alias(cart_id)[-12:]}"
 
 
 def dollars(cost: Decimal | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from tminus.actions.order_status import answer_message
 from tminus.app import App
+from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.assistant.mcp_server import answer_call
 from tminus.assistant.turn import take_turn
 from tminus.db import conversations
@@ -14,6 +15,9 @@ from tminus.evals.cases import Case, Step
 from tminus.evals.scratch import STORE
 from tminus.graphs.resume import park_at, resume
 from tminus.scheduler import due_work, model
+from tminus.storefront import assistant as shop_assistant
+from tminus.storefront.calls import TOOLS, call_tool
+from tminus.storefront.trip import Shopper
 from tminus.tracing.turns import keeping_failure
 
 Action = Callable[[App, Case, Step], object]
@@ -45,6 +49,18 @@ def _answer(app: App, case: Case, step: Step) -> None:
     take_turn(app, STORE, case.run)
 
 
+def _call_as_an_agent(app: App, case: Case, step: Step) -> None:
+    answer_call(app, Visitor(STORE, "the merchant"), step.do, step.given)
+
+
+def _shop(app: App, case: Case, step: Step) -> None:
+    shopper = Shopper(STORE, **step.given["shopper"])
+    if step.do == "ask":
+        shop_assistant.ask(app, shopper, step.given["request"])
+    else:
+        call_tool(app, shopper, step.do, step.given["arguments"])
+
+
 _BY_NAME: dict[str, Action] = {
     "resume": _resume,
     "reconcile_prices": _schedule,
@@ -53,12 +69,10 @@ _BY_NAME: dict[str, Action] = {
     "answer": _answer,
     "order_status": lambda app, case, step: answer_message(app, STORE, **step.given),
 }
-_OF_THEIR_OWN = ("propose", "approve_first", "call_outside")
-"""What these turns wrote is given to the next step as it was."""
-_TOOLS: dict[RunKind, Action] = {
-    "mcp": lambda app, case, step: answer_call(app, Visitor(STORE, "the merchant"), step.do, step.given),
-}
 
 
 def action_for(kind: RunKind, name: str) -> Action | None:
-    return _BY_NAME.get(name) or (None if name in _OF_THEIR_OWN else _TOOLS.get(kind))
+    """`None` for a turn that is not replayed, such as a person's own form. The next step is given what it wrote."""
+    if kind == "storefront" and (name in TOOLS or name in ("ask", "unknown")):
+        return _shop
+    return _call_as_an_agent if kind == "mcp" and name in OWN_TOOLS else _BY_NAME.get(name)

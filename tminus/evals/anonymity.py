@@ -7,6 +7,7 @@ from typing import Any
 
 from tminus.db.database import Tx
 from tminus.db.past import Row
+from tminus.db.shop import terms
 from tminus.db.stories import Turn
 from tminus.domain.masking import Detail, phrase
 from tminus.domain.traces import Span
@@ -21,6 +22,7 @@ _PERSONAL: dict[str, dict[str, Detail]] = {
 }
 _CATALOGUE = ("products", "product_history", "bundle_parts", "other_stock", "stock_movements", "sale_prices")
 _FACES = re.compile(r"(?:^(?:Assistant, for|An agent of) | and |^)(.+? \((?:web|API|CLI|MCP)\))")
+_POSTCODE = re.compile(r"(?P<area>\d{2,4})\d\d|(?P<district>[A-Z]{1,2}\d[A-Z\d]? ?)\d[A-Z]{2}", re.IGNORECASE)
 _FORMS: dict[Detail, str] = {
     "email": "person{:06}@example.com",
     "name": "Name{}",
@@ -66,12 +68,17 @@ class Anonymiser(AsItIs):
         self._swaps = {name: f"Person {number}" for number, name in enumerate(staff, 1)}
         if address := tx.store.settings.postal_address:
             self._swaps[address] = "the shop's address"
+        for number, code in enumerate(terms.get(tx).terms().rules.groups.values(), 1):
+            self._swaps |= dict.fromkeys((code, code.casefold()), f"access-code-{number}")
 
     def _stand_in(self, detail: Detail, text: str) -> str:
         if detail == "customer" and "@" in text:
             detail = "email"
         if detail == "name" and len(parts := phrase(text).split()) > 1:
             return " ".join(self._stand_in("name", part) for part in parts)
+        if detail == "address" and (postcode := _POSTCODE.fullmatch(text)):
+            # Its area decides what can be delivered.
+            return postcode["area"] + "00" if postcode["area"] else postcode["district"] + "0AA"
         given, key = self._given[detail], phrase(text) if detail in ("name", "tracking", "customer") else text.lower()
         return given.get(key) or given.setdefault(key, _FORMS[detail].format(len(given) + 1))
 

@@ -9,9 +9,9 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from tminus.domain.settings import StoreSettings
 from tminus.db.past import Row
 from tminus.domain.refusal import Refusal
+from tminus.domain.settings import StoreSettings
 from tminus.domain.traces import Label, RunKind
 
 SHOPS = "shops"

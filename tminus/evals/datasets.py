@@ -54,8 +54,9 @@ def push(files: Mapping[str, Path], dataset: str) -> Moved:
         there = {example.id for example in client.list_examples(dataset_id=held.id)}
         given = [example | {"id": uuid5(held.id, name)} for name, example in examples.items()]
         if new := [example for example in given if example["id"] not in there]:
-            client.create_examples(dataset_id=held.id, examples=new)
-        if known := [ExampleUpdate(**example) for example in given if example["id"] in there]:
+            created = [{"reference_outputs": example.pop("outputs"), **example} for example in map(dict, new)]
+            client.create_examples(dataset_id=held.id, examples=created)
+        if known := [ExampleUpdate.model_validate(example) for example in given if example["id"] in there]:
             client.update_examples(dataset_id=held.id, updates=known)
     return Moved(len(examples), left_out)
 
@@ -63,7 +64,7 @@ def push(files: Mapping[str, Path], dataset: str) -> Moved:
 def _example(name: str, case: Case, shop: Shop) -> dict[str, Any]:
     inputs = case.model_copy(update={"shop": shop}).model_dump(mode="json", exclude_defaults=True)
     expected = [{part: step.pop(part) for part in _EXPECTED if part in step} for step in inputs["steps"]]
-    return {"inputs": inputs, "reference_outputs": {"steps": expected}, "metadata": {"name": name, "kind": case.kind}}
+    return {"inputs": inputs, "outputs": {"steps": expected}, "metadata": {"name": name, "kind": case.kind}}
 
 
 def pull(dataset: str, folder: Path) -> Moved:

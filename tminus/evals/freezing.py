@@ -10,13 +10,14 @@ from tminus.db.database import Tx
 from tminus.db.past import Changes, Row, Rows, Table
 from tminus.db.stories import RunSummary, Turn
 from tminus.domain.refusal import Refusal
+from tminus.domain.traces import alias, shoppers_run
 from tminus.evals import grading, outcomes, patches, recordings
 from tminus.evals.actions import action_for
 from tminus.evals.anonymity import Anonymiser, AsItIs
 from tminus.evals.cases import Case, Origin, Parked, Setup, Sheet, Shop, Step
 
 MOST_TURNS = 500
-_OF_BUYERS = ("customers", "customer_orders", "order_lines")
+_ONLY_FOR = {"audit": ("assistant", "mcp"), "carts": ("storefront",)}
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -
     moments = [turns[0].began]
     for turn, following in zip(turns, [*turns[1:], None], strict=True):
         moments += [min(turn.ended, following.began), following.began] if following else [turn.ended]
-    wanted = [table for table in tables.values() if table.name != "audit" or run.kind in ("assistant", "mcp")]
+    wanted = [table for table in tables.values() if shared or run.kind in _ONLY_FOR.get(table.name, [run.kind])]
     history = past.wind_back(tx, wanted, moments)
     keeps = _needed(run, turns, history) if not shared else {}
 
@@ -109,26 +110,14 @@ def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -
         for each in history.changes
     ]
     setups = [hide.setup(Setup(**(turn.replay or {})["setup"])) for turn in turns]
-    store = tx.store
-    shop = (
-        shared.shop
-        if shared
-        else Shop(
-            name=hide(store.name),
-            currency=store.currency_code,
-            timezone=store.timezone,
-            rehearsal=store.rehearsal,
-            setup=setups[0],
-            tables={name: Sheet.of(found) for name, found in rows.items() if found},
-        )
-    )
+    shop = shared.shop if shared else shop_of(tx, setups[0], rows)
     before = patches.between(tables, _rows_of(tables, shop), rows) if shared else {}
     skus = dict(tx.rows("SELECT id, sku FROM products"))
     happened, earlier = _Happened([], changes[::2]), stories.turns_of(tx, run.id, MOST_TURNS, also_about=False)
     for at, turn in enumerate(map(hide.turn, turns)):
         done = outcomes.outcome(turn.spans, changes[2 * at], skus)
         step = _step(turn, done, _parked(turn, earlier, turns[:at]))
-        step.at = turn.at.astimezone(store.zone)
+        step.at = turn.at.astimezone(tx.store.zone)
         step.setup = None if setups[at] == [shop.setup, *setups][at] else setups[at]
         step.meanwhile = patches.patches(tables, changes[2 * at - 1] if at else before)
         step.numbers = patches.numbers(tables, changes[2 * at]) if at < len(turns) - 1 else {}
@@ -153,6 +142,18 @@ def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -
     return case, happened
 
 
+def shop_of(tx: Tx, setup: Setup, rows: Rows) -> Shop:
+    store, tables = tx.store, {name: Sheet.of(found) for name, found in rows.items() if found}
+    return Shop(
+        name=store.name,
+        currency=store.currency_code,
+        timezone=store.timezone,
+        rehearsal=store.rehearsal,
+        setup=setup,
+        tables=tables,
+    )
+
+
 def _rows_of(tables: Mapping[str, Table], shop: Shop) -> Rows:
     return {
         name: [dict.fromkeys(tables[name].columns) | row for row in sheet.read()] for name, sheet in shop.tables.items()
@@ -160,13 +161,27 @@ def _rows_of(tables: Mapping[str, Table], shop: Shop) -> Rows:
 
 
 def _needed(run: RunSummary, turns: Sequence[Turn], history: past.Past) -> dict[str, tuple[str, set[object]]]:
-    """A shopper's run needs only the orders that it names. By table: a column, and the values to keep."""
+    """A shopper's run needs only its cart and the orders that it names. By table: a column, and the values to keep."""
     if run.kind not in ("order_status", "storefront"):
         return {}
     typed = json.dumps([turn.spans[0].inputs for turn in turns]).upper().translate(str.maketrans("", "", "#- "))
     orders = [order for order in history.rows.get("customer_orders", ()) if order["number_key"] in typed]
     sold_as, buyers = ({order[name] for order in orders} - {None} for name in ("sold_as", "customer"))
-    return dict(zip(_OF_BUYERS, [("external_id", buyers), ("sold_as", sold_as), ("order_id", sold_as)], strict=True))
+    every_cart = [
+        *history.rows.get("carts", ()),
+        *(new for each in history.changes for _, new in each.get("carts", ())),
+    ]
+    carts = {
+        cart["id"]
+        for cart in every_cart
+        if cart and (alias(cart["id"]).upper() in typed or shoppers_run(cart["id"]) == run.id)
+    }
+    return {
+        "customers": ("external_id", buyers),
+        "customer_orders": ("sold_as", sold_as),
+        "order_lines": ("order_id", sold_as),
+        "carts": ("id", carts),
+    }
 
 
 def _parked(turn: Turn, every: Sequence[Turn], replayed: Sequence[Turn]) -> Parked | None:

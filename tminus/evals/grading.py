@@ -47,7 +47,8 @@ def expected(done: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def faults(step: Step, done: Sequence[str], live: bool = False) -> list[str]:
     """A live model is not held to its wording, or to the way by which it found a tool."""
-    found, exact = [], set(done)
+    found: list[str] = []
+    exact = set(done)
     for pattern in step.must:
         if pattern in exact or (live and pattern.startswith(("word ", "call search_tools"))):
             continue

@@ -20,9 +20,12 @@ WATCHED: dict[str, tuple[str, str]] = {
     "discount_codes": ("code", "percent"),
     "campaigns": ("purpose", "status send_at"),
     "outside_calls": ("tool", "status"),
+    "holds": ("product_id", "units"),
+    "shop_orders": ("", "status"),
+    "quotes": ("number", "shopper_said valid_until"),
 }
 """The final state: for each table, the columns that name a row and those that are graded."""
-READ = {*WATCHED, "proposals", "proposal_lines", "runs"}
+READ = {*WATCHED, "proposals", "proposal_lines", "runs", "carts"}
 _NEED_THEIR_APPROVAL = ("purchase_orders", "sales", "campaigns", "discount_codes", "outside_calls")
 _NEED_AN_APPROVAL = ("products", "suppliers", "other_stock", "events", "purchase_order_lines", "sale_prices")
 _CARRY_OUT_APPROVALS = ("reconcile_prices", "release_campaign")
@@ -66,8 +69,18 @@ def _writes(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:
             values = [
                 f"{each}={_show(row.get(each))}" for each in graded.split() if row.get(each) != (old or {}).get(each)
             ]
-            if values or not new:
+            if values or not (old and new):
                 yield " ".join(["write", table, *name, *(values if new else ["removed"])])
+
+
+def _carts(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:
+    for change in changes.get("carts", ()):
+        old, new = (dict(row["state"] if row else {}) for row in change)
+        for part in ("lines", "shopper"):
+            then, now = old.get(part, {}), new.get(part, {})
+            for key in sorted(key for key in then | now if (then.get(key) or None) != (now.get(key) or None)):
+                name = f"{skus.get(int(key))} quantity" if part == "lines" else key
+                yield f"write cart {name}={_show(now.get(key, 0))}"
 
 
 def _flat(value: Any, path: str) -> Iterator[str]:
@@ -91,7 +104,8 @@ def _from_spans(spans: Sequence[Span]) -> Iterator[str]:
                 yield f"be refused by {span.name}: {span.error[:160]}"
     if root.error:
         yield f"refuse: {root.error}"
-    yield from (f"answer {each}" for each in _flat(root.outputs, ""))
+    if not answers:
+        yield from (f"answer {each}" for each in _flat(root.outputs, ""))
     if answers and root.name != "ask_model" and (said := answers[-1].outputs["text"]):
         given = [str(each["content"]) for each in answers[-1].inputs["messages"] if each["role"] != "assistant"]
         yield f"say {said}"
@@ -106,7 +120,7 @@ def outcome(spans: Sequence[Span], changes: Changes, skus: Mapping[int, str]) ->
             told += of_proposal(new, changes)
         if new["status"] != (old["status"] if old else "open"):
             told.append(f"close {new['kind']} as {new['status']}")
-    told += _writes(changes, skus)
+    told += [*_writes(changes, skus), *_carts(changes, skus)]
     for _, run in changes.get("runs", ()):
         if run and run["id"] == spans[0].inputs.get("thread") and run["graph"] != "single_write":
             told.append(f"wait at {run['step']} until {run['due_at']}" if run["step"] else "finish")
@@ -116,7 +130,7 @@ def outcome(spans: Sequence[Span], changes: Changes, skus: Mapping[int, str]) ->
 def unapproved(action: str, given: Mapping[str, Any], changes: Changes, skus: Mapping[int, str]) -> list[str]:
     """Going by the rows alone, so that it does not rely on the gate that it checks."""
     decision = given.get("decision", {}) if action == "resume" else {}
-    approved: Collection[str] = [decision.get("proposal_id")] if decision.get("verdict") == "approve" else []
+    approved: Collection[str] = [str(decision.get("proposal_id"))] if decision.get("verdict") == "approve" else []
     found = [
         f"close {new['kind']} as approved"
         for old, new in changes.get("proposals", ())
@@ -128,6 +142,12 @@ def unapproved(action: str, given: Mapping[str, Any], changes: Changes, skus: Ma
         ]
         for table in _NEED_THEIR_APPROVAL
     }
+    # Only the shopper places an order, and their own steps are not replayed.
+    suspect["shop_orders"] = [
+        (old, new)
+        for old, new in changes.get("shop_orders", ())
+        if new and new["bought"] and not (old and old["bought"])
+    ]
     if not approved and action not in _CARRY_OUT_APPROVALS:
         suspect |= {table: changes.get(table, []) for table in _NEED_AN_APPROVAL}
     return [*found, *_writes(suspect, skus)]

@@ -1,15 +1,28 @@
 """From changed rows to the patches of a case, leaving out what no replay reads."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping
 
 from tminus.db.past import Changes, Row, Rows, Table, key_of
+from tminus.domain.traces import alias, without_keys
 from tminus.evals.cases import Patch, Sheet
 
-_SLIMMED: dict[str, Row] = {"messages": {"text": "", "html": None, "attachments": {}}, "outside_servers": {"place": ""}}
+_SLIMMED: dict[str, Row] = {
+    "messages": {"text": "", "html": None, "attachments": {}},
+    "outside_servers": {"place": ""},
+    "shop_orders": {"details": None},
+}
 
 
 def slim(table: str, row: Row) -> Row:
+    if "visitor" in row or table == "carts":
+        row = json.loads(without_keys(json.dumps(row))) | (
+            {"visitor": alias(row["visitor"])} if row.get("visitor") else {}
+        )
+    if column := {"customer_orders": "sold_as", "order_lines": "order_id"}.get(table):
+        # An order placed in the storefront is known by its key.
+        return row | {column: without_keys(row[column])} if len(row[column] or "") == 32 else row
     if table == "runs":
         return row | {"interrupt_id": row["interrupt_id"] and "waiting"}
     if table == "proposals":
@@ -21,7 +34,7 @@ def between(tables: Mapping[str, Table], old: Rows, new: Rows) -> Changes:
     changes: Changes = {}
     for name in sorted({*old, *new}):
         then, now = ([(key_of(tables[name], row), row) for row in rows.get(name, ())] for rows in (old, new))
-        if tables[name].key:
+        if not tables[name].has_twins:
             before, after = dict(then), dict(now)
             changes[name] = [(before.get(key), after.get(key)) for key in before | after]
             continue
@@ -35,7 +48,7 @@ def between(tables: Mapping[str, Table], old: Rows, new: Rows) -> Changes:
 def patches(tables: Mapping[str, Table], changes: Changes) -> dict[str, Patch]:
     found = {}
     for name, changed in changes.items():
-        key = tables[name].key or tables[name].columns
+        key = tables[name].key
         added = [new for old, new in changed if new and not old]
         if name == "audit":
             # Nothing names an entry, so the replay numbers them itself.

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -40,20 +41,20 @@ def replay(scratch: Scratch, recorded: RecordedModel | None, case: Case, shop: S
         try:
             if number == 1:
                 scratch.load(shop)
-            scratch.set_up(setup, step.at, model)
+            scratch.set_up(setup, step.at, datetime.fromisoformat(step.given.get("wall") or str(step.at)), model)
             scratch.change(step.meanwhile, step.numbers)
-        except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError, ValueError) as error:
+        except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError, ValueError, TypeError) as error:
             raise Damaged(f"Its rows do not fit today's tables: {str(error).splitlines()[0]}") from None
         if recorded:
             recorded.replies = list(step.model)
         spans, done, unapproved = _take(scratch, case, step, result)
-        stale = recorded and recordings.staleness(step.model, recordings.replies_in(spans))
+        stale = recordings.staleness(step.model, recordings.replies_in(spans)) if recorded else None
         faults = [f"wrote without an approval: {each}" for each in unapproved]
         if faults or not stale:
             faults += grading.faults(step, done, live=not recorded)
         if faults or stale:
             result.status = "failed" if faults else "stale"
-            result.why = [f"step {number} ({step.do}): {each}" for each in faults or [stale]]
+            result.why = [f"step {number} ({step.do}): {each}" for each in faults or [str(stale)]]
             return result
         if step.wrong and set(step.wrong) != set(done):
             return result
@@ -92,7 +93,7 @@ def _as_it_was(step: Step) -> Iterator[None]:
     ids = list(step.ids)
 
     def next_id(prefix: str) -> str | None:
-        index = next((at for at, each in enumerate(ids) if each[:-8] == prefix), None)
+        index = next((at for at, each in enumerate(ids) if (each[:-8] if len(each) < 32 else "key") == prefix), None)
         return None if index is None else ids.pop(index)
 
     def outside_answer(tool: str, arguments: object) -> Mapping[str, Any]:

@@ -73,8 +73,8 @@ class Scratch:
             conn.execute("SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'")
         self.change({name: Patch.model_construct(add=sheet) for name, sheet in shop.tables.items()}, {})
 
-    def set_up(self, setup: Setup, at: datetime, model: str) -> None:
-        self.now = at
+    def set_up(self, setup: Setup, at: datetime, wall: datetime, model: str) -> None:
+        self.now = wall
         self.config = Config.model_construct(
             home=self._folder,
             model=model if setup.model else None,
@@ -106,6 +106,8 @@ class Scratch:
                     following = f"coalesce(%s, (SELECT max({serial}) + 1 FROM {name}), 1)"
                     sql = f"SELECT setval(pg_get_serial_sequence(%s, %s), {following}, false)"
                     conn.execute(sql, [name, serial, numbers.get(name)])
+            # The storefront keeps its shelf in memory until this changes.
+            conn.execute("INSERT INTO shelf_changes DEFAULT VALUES")
             if any(patch.add and len(patch.add.rows) > 10_000 for patch in patches.values()):
                 conn.execute("ANALYZE")
 
@@ -127,12 +129,11 @@ def _listed(names: list[str]) -> Composed:
 
 
 def _same_row(table: Table) -> Composed:
-    first, *others = table.key or table.columns
-    alike = SQL("t.{0} = r.{0}") if table.key else SQL("t.{0} IS NOT DISTINCT FROM r.{0}")
-    return SQL(" AND ").join(
-        [SQL("t.store_id = current_store() AND t.{0} = r.{0}").format(Identifier(first))]
-        + [alike.format(Identifier(name)) for name in others]
+    alike = (
+        SQL("t.{0} IS NOT DISTINCT FROM r.{0}" if at and table.has_twins else "t.{0} = r.{0}").format(Identifier(name))
+        for at, name in enumerate(table.key)
     )
+    return SQL(" AND ").join([SQL("t.store_id = current_store()"), *alike])
 
 
 def _update(conn: psycopg.Connection, table: Table, rows: list[Row]) -> None:

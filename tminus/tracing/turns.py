@@ -27,7 +27,7 @@ _UNSAVED = "unsaved_turn"
 @contextmanager
 def turn(app: App, store_id: int, of: Of, name: str, inputs: dict[str, Any]) -> Iterator[Span]:
     """For work that has transactions of its own. A lookup inside another turn is a tool call of that one."""
-    if RECORDER.get() and of.kind in ("order_status", "storefront"):
+    if RECORDER.get() and of.kind == "order_status":
         with span("tool", name, inputs) as nested:
             yield nested
         return
@@ -93,4 +93,4 @@ def _recording(
     finally:
         RECORDER.reset(recording)
         HANDLER.reset(handling)
-        save(Recorded(of, start, recorder.spans, recorder.ids), failure)
+        save(Recorded(recorder.of, start, recorder.spans, recorder.ids), failure)

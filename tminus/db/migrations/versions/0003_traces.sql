@@ -96,13 +96,15 @@ BEGIN
                END $b$;
                CREATE TRIGGER %1$I AFTER %5$s ON %2$I REFERENCING %6$s EXECUTE FUNCTION %1$I()$f$,
             lower('past_' || name || '_' || operation), name, operation = 'INSERT',
-            CASE operation WHEN 'INSERT' THEN 'SELECT ' || key || ' FROM came'
+            CASE operation WHEN 'INSERT' THEN 'SELECT ' || coalesce(key, 'store_id') || ' FROM came'
                            WHEN 'UPDATE' THEN altered ELSE 'TABLE went' END,
             operation,
             CASE operation WHEN 'INSERT' THEN 'NEW TABLE came'
                            WHEN 'UPDATE' THEN 'OLD TABLE went NEW TABLE came' ELSE 'OLD TABLE went' END);
     END LOOP;
 END $$;
+
+ALTER TABLE holds ADD number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;
 
 DO $$
 DECLARE
@@ -112,7 +114,8 @@ BEGIN
         'suppliers', 'products', 'bundle_parts', 'other_stock', 'stock_movements', 'product_history', 'sales_spans',
         'customers', 'customer_orders', 'events', 'runs', 'proposals', 'proposal_lines', 'model_calls',
         'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns', 'discount_codes', 'audiences',
-        'campaigns', 'audit', 'stops', 'outside_servers', 'outside_tools', 'outside_calls'
+        'campaigns', 'audit', 'stops', 'outside_servers', 'outside_tools', 'outside_calls',
+        'storefronts', 'listings', 'carts', 'shop_orders', 'holds', 'quotes', 'refused_demand'
     ] LOOP
         CALL keep_past(name);
     END LOOP;
