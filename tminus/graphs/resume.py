@@ -94,7 +94,7 @@ def _answer(tx: Tx, run: Run, decision: Decision | None) -> None:
 def park_at(tx: Tx, run_id: str, node: str, plan: object) -> None:
     """For a replay, in a scratch store: has the run wait where it once did."""
     run = runs.lock(tx, run_id)
-    PostgresSaver(tx.conn).delete_thread(runs.thread_of(tx, run_id))
+    _saving_through(tx.conn, compiled(run.graph))[1].delete_thread(runs.thread_of(tx, run_id))
     _go(Turn(tx, run, answered=True), {"plan": plan}, compiled(run.graph, node))
 
 

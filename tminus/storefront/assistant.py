@@ -19,6 +19,7 @@ from tminus.domain import words
 from tminus.domain.refusal import Refusal
 from tminus.domain.shopping.typed import number
 from tminus.storefront.calls import INSTRUCTIONS, call_tool, keep_to_the_rate, offered_tools
+from tminus.storefront.traced import asking
 from tminus.storefront.trip import Shopper, shopping
 
 if TYPE_CHECKING:
@@ -58,14 +59,16 @@ def ask(app: App, shopper: Shopper, typed: str) -> str:
         )
         trip.record(Event("manual", "ask", request), writes=False)
     earlier = [("human" if each.tool == "ask" else "ai", each.text) for each in said if each.tool in ("ask", "reply")]
+    start = [("system", _PROMPT.format(shop=tx.store.name)), *earlier[:_REMEMBERED][::-1], ("human", request)]
     reply = None
-    if may and _seats.acquire(blocking=False):
-        try:
-            start = [("system", _PROMPT.format(shop=tx.store.name)), *earlier[:_REMEMBERED][::-1], ("human", request)]
-            reply = _converse(app, shopper, start)
-        finally:
-            _seats.release()
-    reply = reply or _search(app, shopper, request, trip.currency.unit)
+    with asking(app, shopper, request) as traced:
+        if may and _seats.acquire(blocking=False):
+            try:
+                reply = _converse(app, shopper, start)
+            finally:
+                _seats.release()
+        reply = reply or _search(app, shopper, request, trip.currency.unit)
+        traced.outputs = {"text": reply}
     with shopping(app, shopper) as trip:
         trip.record(Event("assistant", "reply", reply), writes=False)
     return reply

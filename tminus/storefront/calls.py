@@ -14,7 +14,9 @@ from tminus.domain import words
 from tminus.domain.refusal import NotFound, Refusal, did_you_mean
 from tminus.storefront import browsing, buying, planning, quoting, shapes, ucp
 from tminus.storefront.tool import Arguments, Json, Outcome, Tool, When
+from tminus.storefront.traced import calling
 from tminus.storefront.trip import Refused, Shopper, Trip, shopping
+from tminus.tracing.turns import keeping_failure
 
 log = logging.getLogger(__name__)
 
@@ -105,15 +107,21 @@ def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answe
     tool = TOOLS.get(name)
     writes = bool(tool and tool.writes)
     try:
-        with shopping(app, shopper, locked=writes) as trip:
+        with keeping_failure(app, shopper.store_id), shopping(app, shopper, locked=writes) as trip:
             keep_to_the_rate(trip)
-            try:
-                outcome, changed = _run(trip, tool, name, arguments)
-            except Refused as refused:
-                # Tools refuse before they write any row, so leaving the cart unsaved takes back everything.
-                outcome, changed, writes = Outcome(_refusal(tool, refused), str(refused), refused.code), False, False
-            event = Event(shopper.via, name if tool else "unknown", outcome.text, outcome.reason, outcome.query)
-            trip.record(replace(event, product_ids=outcome.products), writes)
+            with calling(trip, name if tool else "unknown", arguments, writes) as traced:
+                try:
+                    outcome, changed = _run(trip, tool, name, arguments)
+                except Refused as refused:
+                    # Tools refuse before they write any row, so leaving the cart unsaved takes back everything.
+                    outcome, changed, writes = (
+                        Outcome(_refusal(tool, refused), str(refused), refused.code),
+                        False,
+                        False,
+                    )
+                event = Event(shopper.via, name if tool else "unknown", outcome.text, outcome.reason, outcome.query)
+                trip.record(replace(event, product_ids=outcome.products), writes)
+                traced.outputs = {"text": outcome.text, "reason": outcome.reason, "result": outcome.result}
         return Answer(outcome.result, outcome.text, outcome.reason, changed)
     except Refused as refused:
         failure = refused

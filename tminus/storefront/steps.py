@@ -13,6 +13,7 @@ from tminus.domain.shopping.typed import tidied
 from tminus.storefront import approvals
 from tminus.storefront.browsing import refuse_many_guesses
 from tminus.storefront.calls import keep_to_the_rate
+from tminus.storefront.traced import by_the_shopper
 from tminus.storefront.trip import Shopper, Trip, shopping
 
 LONGEST_NOTES = 1000
@@ -28,8 +29,10 @@ class Page:
     def _step(self, name: str, take: Callable[[Trip], str]) -> str:
         with shopping(self.app, self.shopper, locked=True) as trip:
             keep_to_the_rate(trip)
-            text = take(trip)
-            trip.record(Event("manual", name, text))
+            with by_the_shopper(trip, name) as traced:
+                text = take(trip)
+                trip.record(Event("manual", name, text))
+                traced.outputs = {"text": text}
         return text
 
     def set_mission(self, typed: Mapping[str, str]) -> str:

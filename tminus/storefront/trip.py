@@ -20,7 +20,8 @@ from tminus.domain.shopping.cart import Cart, Plan, Profile
 from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.listing import Item, Stock
 from tminus.scheduler.attempts import attempt_next
-from tminus.scheduler.prices import reconcile_prices
+from tminus.scheduler.due_work import reconcile
+from tminus.spans import noted_id
 from tminus.storefront.shelf import shelf_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
@@ -29,7 +30,7 @@ _tidied: dict[int, datetime] = {}
 
 
 def new_key() -> str:
-    return secrets.token_hex(16)
+    return noted_id("key", secrets.token_hex(16))
 
 
 def is_key(text: str) -> bool:
@@ -179,4 +180,4 @@ def shopping(app: App, shopper: Shopper, locked: bool = False) -> Iterator[Trip]
                 yield Trip(app, tx, shopper, door)
                 return
         # A sale starts and ends on the minute for a shopper, however late a worker is.
-        attempt_next(app, shopper.store_id, "sales", lambda tx, _: reconcile_prices(tx), writes=True)
+        attempt_next(app, shopper.store_id, "sales", reconcile, writes=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 from tminus.db import mentions, turns
 from tminus.db.database import Tx
+from tminus.domain.traces import shoppers_run
 
 _THEIRS = "lower(details->>'email') = %(email)s"
 _OF_THEIR_CARTS = "cart_id = ANY(%(carts)s)"
@@ -49,7 +50,7 @@ def quote_runs(tx: Tx, email: str | None) -> list[str]:
 def erase(tx: Tx, email: str | None) -> None:
     """Orders and quotes keep their figures, and lose the shopper's own words."""
     runs = quote_runs(tx, email)
-    given = _given(tx, email) | {"blank": '{"customisation": ""}', "runs": runs, "store": tx.store.id}
+    given: dict[str, Any] = _given(tx, email) | {"blank": '{"customisation": ""}', "runs": runs, "store": tx.store.id}
     tx.run(f"DELETE FROM shopper_details WHERE {_THEIRS}", given)
     tx.run(f"UPDATE shop_orders SET details = NULL, bought = bought || %(blank)s::jsonb WHERE {_THEIRS}", given)
     tx.run(f"DELETE FROM shop_events WHERE {_OF_THEIR_CARTS}", given)
@@ -67,6 +68,6 @@ def erase(tx: Tx, email: str | None) -> None:
                WHERE store_id = %(store)s AND run_id = ANY(%(runs)s)""",
             given,
         )
-    for run_id in runs:
+    for run_id in (*runs, *map(shoppers_run, given["carts"])):
         turns.forget_run(tx, run_id)
-    turns.forget(tx, *runs)
+    turns.forget(tx, *runs, *given["carts"])
