@@ -38,7 +38,11 @@ class Chat:
 
     def entries(self, kind=None):
         with self.shop.read() as tx:
-            return [each for each in assistant.read_conversation(tx, self.id).entries if kind in (None, each.kind)]
+            return [
+                each
+                for each in assistant.read_conversation(tx, self.shop.who, self.id).entries
+                if kind in (None, each.kind)
+            ]
 
     def shown(self):
         return [self.shop.show(each.proposal_id) for each in self.entries("proposal")]

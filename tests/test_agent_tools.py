@@ -37,7 +37,9 @@ def busy(server, tmp_path_factory):
     shop.load("sku,location,on_hand\nRUG,Shop,900\nRUG,Barn,50\n")
     shop.add_event()
     shop.approve_until("2027-11-20")
-    shop.later = events.add_event(shop.app, shop.who, "Later", "2028-01-20", "2028-01-21", "10", None).id
+    shop.later = events.add_event(
+        shop.app, shop.who, "Later", "2028-01-20", "2028-01-21", "10", None, clearance=True
+    ).id
     shop.plain = events.add_event(shop.app, shop.who, "News", "2028-02-20", "2028-02-21", "0", None).id
     shop.order = use(shop, "propose_purchase_order", units={"RUG": 5})["proposal_id"]
     shop.approve(shop.order)
@@ -209,9 +211,36 @@ def test_a_clearance_of_chosen_products_discounts_only_those_and_nothing_restock
         events.add_event(shop.app, shop.who, "Typo", "2027-12-01", "2027-12-02", "5", None, skus=["MUGG"])
 
 
-def test_a_change_of_terms_says_whose_they_are(shop):
+def test_a_change_of_terms_shows_each_row_as_it_is_and_never_overwrites_a_newer_value(shop):
     asked = use(shop, "propose_supplier_terms", supplier="Potter", email="new@potter.example")
-    assert "Sets email to new@potter.example, for Potter." in asked["about"]
+    assert "Sets email to new@potter.example. Now Potter has email orders@potter.example." in asked["about"]
+    asked = use(shop, "propose_product_terms", skus=["MUG", "JUG"], cost=1, supplier="Grocer")
+    assert "Jug (JUG) has supplier Potter, cost 10" in asked["about"]
+    shop.load("sku,cost\nJUG,7\n")
+    with pytest.raises(Refusal, match="has changed since"):
+        shop.approve(asked["proposal_id"])
+
+
+def test_the_worst_sellers_begin_with_what_never_sold_and_days_can_be_ranked(shop):
+    shop.load("sku,title\nNEW,Never sold\n", "date,sku,quantity\n2027-10-09,TEA,99\n")
+    october = {"start": "2027-10-01", "end": "2027-10-31"}
+    assert rows(use(shop, "summarize_sales", **october, group_by="product", rank="fewest_units"))[0]["sku"] == "NEW"
+    assert rows(use(shop, "summarize_sales", **october, group_by="day", rank="most_units"))[0]["day"] == "2027-10-09"
+
+
+def test_prices_are_not_drafted_ahead_of_the_orders_that_they_depend_on(shop):
+    assert "orders, which come first" in use(shop, "propose_sale", event_id=shop.add_event())["error"]
+    shop.approve_until("2027-11-13")
+    assert len(shop.show(use(shop, "propose_sale", event_id=shop.event)["proposal_id"]).lines) == 4
+
+
+def test_what_was_rejected_ahead_of_the_chain_is_not_asked_again(shop):
+    shop.add_event()
+    shop.approve_until("2027-11-13")
+    for tool in ("propose_sale", "propose_campaign"):
+        shop.reject(use(shop, tool, event_id=shop.event)["proposal_id"])
+    shop.approve_until("2027-11-27")
+    assert shop.price("RUG") == "100.00" and shop.export("mail", kind="campaign") == []
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from model_server import ScriptedModel, call
 from processes import eventually
 
-from tminus.actions import assistant
+from tminus.actions import activity, assistant
 from tminus.actions.catch_up import catch_up
 from tminus.app import open_app
 from tminus.assistant import memory
@@ -237,7 +237,7 @@ def test_without_a_model_it_says_what_to_do_and_keeps_nothing(shop):
     with pytest.raises(Refusal, match="TMINUS_MODEL"):
         assistant.ask(shop.app, shop.who, "Hello")
     with shop.read() as tx:
-        assert conversations.latest(tx, 0, 1) == []
+        assert conversations.latest(tx, shop.who, 0, 1) == []
 
 
 def test_a_failing_model_says_what_to_do_spoils_no_approval_and_forgets_nothing(shop, chat):
@@ -312,3 +312,22 @@ def test_another_stores_conversation_is_not_found(chat, empty_shop):
         assistant.ask(empty_shop.app, empty_shop.who, "What was said?", chat.id)
     with pytest.raises(Refusal):
         assistant.ask(chat.shop.app, replace(chat.shop.who, right="read"), "Hello")
+
+
+def test_a_conversation_and_its_trace_are_for_whoever_began_it_and_the_owners(shop, chat):
+    ann, bob = (replace(shop.who, person=name, right="decide") for name in ("Ann", "Bob"))
+    chat.model.answers += ["The key is plum."]
+    begun = assistant.ask(shop.app, ann, "What is the key?").conversation
+    with shop.read() as tx:
+        for reader, may in ((ann, True), (shop.who, True), (bob, False)):
+            assert bool(conversations.latest(tx, reader, 0, 9)) == may
+            assert ("plum" in str(activity.read_story(tx, reader, begun))) == may
+    with pytest.raises(NotFound):
+        assistant.ask(shop.app, bob, "Say that again", begun)
+
+
+def test_questions_cannot_pile_up_behind_a_slow_model(shop, chat):
+    with pytest.raises(Conflict, match="yet to answer"):
+        for _ in range(6):
+            assistant.put_question(shop.app, shop.who, "Hello?")
+    shop.set(margin_floor=11)

@@ -154,7 +154,7 @@ def test_an_agent_on_stdio_reads_and_proposes(shop, terminal):
     listed = anyio.run(reads_and_proposes, stdio_client(server))
     assert listed == {name: not name.startswith("propose_") for name in OWN_TOOLS}
     assert len(shop.inbox()) == 1 and shop.product("MUG")["on_hand"] == "230"
-    assert re.fullmatch(r"An agent of .* \(MCP\)", shop.audit("proposed")[0].actor)
+    assert re.fullmatch(r"an agent of .* \(MCP\)", shop.audit("proposed")[0].actor)
 
 
 @pytest.mark.parametrize(("scope", "proposals"), [("read", 0), ("propose", 1)])

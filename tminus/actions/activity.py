@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tminus.app import App
-from tminus.db import stories
+from tminus.db import conversations, stories
 from tminus.db.credentials import Visitor
 from tminus.db.database import Tx
 from tminus.db.stories import MonthsCost, RunSummary, Turn
@@ -31,23 +31,29 @@ class Costs:
     dearest: list[RunSummary]
 
 
-def _as_seen_by(who: Visitor, run: RunSummary) -> RunSummary:
-    """Conversations are not for viewers, and their titles are their first words."""
-    return replace(run, title="A conversation") if run.kind == "assistant" and not who.may("propose") else run
+def _is_private(tx: Tx, who: Visitor, run: RunSummary) -> bool:
+    return run.kind == "assistant" and not (
+        who.may("own") or (who.may("propose") and conversations.find(tx, run.id, who))
+    )
+
+
+def _as_seen_by(tx: Tx, who: Visitor, run: RunSummary) -> RunSummary:
+    """A conversation's title is its first words."""
+    return replace(run, title="A conversation") if _is_private(tx, who, run) else run
 
 
 def list_runs(
     tx: Tx, who: Visitor, most: int, before: int | None = None, kind: RunKind | None = None, failed: bool = False
 ) -> list[RunSummary]:
-    return [_as_seen_by(who, run) for run in stories.latest(tx, most, before, kind, failed)]
+    return [_as_seen_by(tx, who, run) for run in stories.latest(tx, most, before, kind, failed)]
 
 
 def read_story(tx: Tx, who: Visitor, named: str, before: int | None = None) -> Story:
     """Only an owner sees customers' details in it."""
-    run = _as_seen_by(who, stories.get(tx, named))
+    run = _as_seen_by(tx, who, stories.get(tx, named))
     found = [replace(turn, replay=None) for turn in stories.turns_of(tx, run.id, MOST_TURNS, before)]
     earlier = min(turn.id for turn in found) if len(found) == MOST_TURNS else None
-    if not who.may("propose"):
+    if not who.may("own") and (run.kind != "assistant" or _is_private(tx, who, run)):
         found = [turn for turn in found if turn.spans[0].name != "answer"]
     if not who.may("own"):
         mask = masker_for(tx, found)
@@ -57,7 +63,7 @@ def read_story(tx: Tx, who: Visitor, named: str, before: int | None = None) -> S
 
 
 def read_costs(tx: Tx, who: Visitor) -> Costs:
-    return Costs(stories.by_month(tx), [_as_seen_by(who, run) for run in stories.dearest(tx, _DEAREST)])
+    return Costs(stories.by_month(tx), [_as_seen_by(tx, who, run) for run in stories.dearest(tx, _DEAREST)])
 
 
 def label_run(app: App, who: Visitor, named: str, label: Label | None, note: str = "") -> RunSummary:

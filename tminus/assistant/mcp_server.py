@@ -26,11 +26,13 @@ _INSTRUCTIONS = (
 
 
 def _offered(who: Visitor) -> dict[str, AgentTool]:
-    return {name: tool for name, tool in OWN_TOOLS.items() if who.may("propose") or not tool.proposes}
+    return {
+        name: tool for name, tool in OWN_TOOLS.items() if who.may("propose") or not (tool.proposes or tool.personal)
+    }
 
 
 def answer_call(app: App, who: Visitor, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    made = Call(app, who.store_id, f"An agent of {who.person}")
+    made = Call(app, who.store_id, f"an agent of {who.person}")
     of = Of("mcp", new_id("a"), f"{name[:100]}, for {who.person}")
     with turn(app, who.store_id, of, name[:100], arguments) as traced:
         traced.answer(result := call_tool(_offered(who), made, name, arguments))

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -49,6 +49,8 @@ class AgentTool:
     """Other words by which it is searched for."""
     service: str = ""
     """Whose it is, if it is not ours."""
+    personal: bool = False
+    """It shows customers' own data, which is not for those who may only read."""
 
 
 class Start(Protocol):
@@ -80,12 +82,12 @@ def declare(
     )
 
 
-def reads(also: str) -> Callable[[Callable[Concatenate[Tx, P], Found]], AgentTool]:
+def reads(also: str, personal: bool = False) -> Callable[[Callable[Concatenate[Tx, P], Found]], AgentTool]:
     def run(function: Callable[..., Found], call: Call, arguments: dict[str, Any]) -> Result:
         with call.app.db.read(call.store_id) as tx:
             return bounded(function(tx, **arguments), tx.store.zone, arguments.get("skip"))
 
-    return lambda function: declare(function, also, partial(run, function))
+    return lambda function: replace(declare(function, also, partial(run, function)), personal=personal)
 
 
 def proposes(also: str) -> Callable[[Callable[Concatenate[Tx, P], Start]], AgentTool]:

@@ -27,7 +27,7 @@ from tminus.connectors.model import chat_model
 from tminus.db import conversations, outside_tools, services
 from tminus.db.conversations import Entry
 from tminus.db.database import Lock
-from tminus.domain.refusal import NotFound, Refusal
+from tminus.domain.refusal import Refusal
 from tminus.tracing.turns import Of, turn
 
 log = logging.getLogger(__name__)
@@ -77,16 +77,13 @@ def take_turn(app: App, store_id: int, conversation_id: str) -> bool:
 
 @contextmanager
 def _alone(app: App, store_id: int, conversation_id: str) -> Iterator[psycopg.Connection[Any] | None]:
-    try:
-        with app.db.read(store_id) as tx:
-            number = conversations.get(tx, conversation_id).number
-    except NotFound:
-        number = None
-    if number is None or not _TURNS.acquire(blocking=False):
+    with app.db.read(store_id) as tx:
+        found = conversations.find(tx, conversation_id)
+    if found is None or not _TURNS.acquire(blocking=False):
         yield None
         return
     try:
-        with app.db.holding(Lock.CONVERSATION, number) as conn:
+        with app.db.holding(Lock.CONVERSATION, found.number) as conn:
             yield conn
     finally:
         _TURNS.release()
@@ -97,7 +94,9 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
         if not services.has_model(tx):
             raise Refusal(NO_MODEL)
         chosen, system, settings = services.model(tx), prompt.instructions(tx), tx.store.settings
-        call = Call(app, store_id, f"Assistant, for {conversations.get(tx, conversation_id).person}", conversation_id)
+        call = Call(
+            app, store_id, f"the assistant, for {conversations.get(tx, conversation_id).person}", conversation_id
+        )
         toolbox = Toolbox(list(map(as_agent_tool, outside_tools.every(tx))), app.config.search_by_meaning)
         steps = Steps(call, conversation_id, toolbox, chosen, settings)
     thread = conversations.thread_of(tx, conversation_id)

@@ -33,7 +33,7 @@ def ask(
     own = session(context)
     if go_on and not conversation:
         with own.read() as tx:
-            conversation = next((each.id for each in conversations.latest(tx, 0, 1)), None)
+            conversation = next((each.id for each in conversations.latest(tx, own.who, 0, 1)), None)
     asked = assistant.put_question(own.app, own.who, " ".join(text), conversation)
     with _watching(own, asked):
         reply = assistant.await_reply(own.app, own.store_id, asked)
@@ -61,9 +61,9 @@ def list_conversations(
         return own.show({"deleted": conversation}, "Deleted.")
     with own.read() as tx:
         if conversation:
-            chat = assistant.read_conversation(tx, conversation)
+            chat = assistant.read_conversation(tx, own.who, conversation)
             return own.show(chat) if own.as_json else _print(chat)
-        found = conversations.latest(tx, 0, 100)
+        found = conversations.latest(tx, own.who, 0, 100)
         rows = [(each.id, tx.store.show_time(each.at), each.title) for each in found]
         return own.show(found, *(table(("Id", "Last", "About"), rows) if rows else ['None yet: tminus ask "…"']))
 
@@ -71,7 +71,9 @@ def list_conversations(
 @cli.command()
 def mcp(
     context: typer.Context,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Offer no tool that proposes.")] = False,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Offer no tool that proposes, or looks up a customer.")
+    ] = False,
 ) -> None:
     """Serve the store's tools over MCP on stdio. They read and propose, and none approves."""
     from tminus.assistant.mcp_server import serve_stdio
@@ -85,7 +87,7 @@ def _since(own: Session, asked: Asked) -> Transcript:
     from tminus.actions.assistant import read_conversation
 
     with own.read() as tx:
-        return read_conversation(tx, asked.conversation, after=asked.entry_id)
+        return read_conversation(tx, own.who, asked.conversation, after=asked.entry_id)
 
 
 @contextmanager
@@ -120,7 +122,7 @@ def _print(chat: Transcript, skip: str = "") -> None:
         if entry.proposal_id:
             made = chat.proposals[entry.proposal_id]
             how = f"tminus show {made.id}, then approve or reject" if made.status == "open" else made.status
-            print(f"Proposal {made.id}: {made.preview.title}. {made.preview.summary} ({how})")
+            print(f"Proposal {made.id}: {made.title}. {made.summary} ({how})")
         elif entry.kind == "tool":
             told = "" if "proposal_id" in result else result.get("error") or result.get("about", "")
             print(f"[{words.one_line(entry.text)}] {words.one_line(told)[:200]}")

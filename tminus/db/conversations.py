@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from psycopg.types.json import Json
 
+from tminus.db.credentials import Visitor
 from tminus.db.database import Tx
 from tminus.db.ids import new_id
 from tminus.domain.refusal import NotFound
@@ -52,19 +53,31 @@ def thread_of(tx: Tx, conversation_id: str) -> str:
 
 def begin(tx: Tx, title: str, person: str) -> str:
     conversation_id = new_id("c")
-    tx.run("INSERT INTO conversations (id, title, person) VALUES (%s, %s, %s)", [conversation_id, title, person])
+    sql = "INSERT INTO conversations (id, title, begun_by, person) VALUES (%s, %s, %s, %s)"
+    tx.run(sql, [conversation_id, title, person, person])
     return conversation_id
 
 
-def get(tx: Tx, conversation_id: str) -> Conversation:
-    found = tx.first(Conversation, f"{_CONVERSATIONS} WHERE id = %s", [conversation_id])
+def _only_of(reader: Visitor | None) -> str | None:
+    return None if reader is None or reader.may("own") else reader.person
+
+
+def find(tx: Tx, conversation_id: str, reader: Visitor | None = None) -> Conversation | None:
+    """With a reader, only if they may open it."""
+    sql = f"{_CONVERSATIONS} WHERE id = %s AND begun_by = coalesce(%s, begun_by)"
+    return tx.first(Conversation, sql, [conversation_id, _only_of(reader)])
+
+
+def get(tx: Tx, conversation_id: str, reader: Visitor | None = None) -> Conversation:
+    found = find(tx, conversation_id, reader)
     if found is None:
-        raise NotFound(f'No conversation has the id "{conversation_id}". `tminus conversations` lists them.')
+        raise NotFound(f'No conversation of yours has the id "{conversation_id}". `tminus conversations` lists them.')
     return found
 
 
-def latest(tx: Tx, skip: int, most: int) -> list[Conversation]:
-    return tx.all(Conversation, f"{_CONVERSATIONS} ORDER BY last_entry DESC OFFSET %s LIMIT %s", [skip, most])
+def latest(tx: Tx, reader: Visitor, skip: int, most: int) -> list[Conversation]:
+    sql = f"{_CONVERSATIONS} WHERE begun_by = coalesce(%s, begun_by) ORDER BY last_entry DESC OFFSET %s LIMIT %s"
+    return tx.all(Conversation, sql, [_only_of(reader), skip, most])
 
 
 def due(tx: Tx) -> list[str]:

@@ -37,24 +37,34 @@ def _rows(tx: Tx, sql: str, params: Params = None) -> list[Row]:
 
 
 def sales(
-    tx: Tx, first: date, last: date, by: Grouping, rank: Ranking, ids: Collection[int] | None, skip: int, most: int
+    tx: Tx,
+    first: date,
+    last: date,
+    by: Grouping,
+    rank: Ranking | None,
+    ids: Collection[int] | None,
+    skip: int,
+    most: int,
 ) -> list[Row]:
     """Takings leave out the units that have no price, which are counted beside them."""
     sums = """sum(quantity) AS units, sum(quantity * unit_price) AS takings,
               coalesce(sum(quantity) FILTER (WHERE unit_price IS NULL), 0) AS units_without_price"""
+    order = _RANKED[rank or "most_takings"]
     if by in _BY_LINE:
         sql = f"""SELECT "{by}", sum(units)::bigint AS units, sum(takings) AS takings,
                          sum(units_without_price)::bigint AS units_without_price, count(order_id) AS orders
                   FROM (SELECT {_BY_LINE[by]} AS "{by}", order_id, {sums} FROM {_LINES} GROUP BY 1, 2) by_order
-                  GROUP BY 1 ORDER BY {_RANKED[rank] + ", 1" if by == "customer" else 1}"""
+                  GROUP BY 1 ORDER BY {f"{order}, 1" if rank or by == "customer" else 1}"""
     else:
+        unsold = """UNION ALL SELECT sku_key, 0, 0, 0 FROM products
+                    WHERE status = 'active' AND (%(ids)s::bigint[] IS NULL OR id = ANY(%(ids)s))"""
         sql = f"""SELECT {_BY_PRODUCT[by]}, sum(units)::bigint AS units, sum(takings) AS takings,
                          sum(units_without_price)::bigint AS units_without_price
-                  FROM (SELECT sku_key, {sums} FROM {_LINES} GROUP BY 1) sold
+                  FROM (SELECT sku_key, {sums} FROM {_LINES} GROUP BY 1 {unsold * (rank == "fewest_units")}) sold
                   LEFT JOIN (SELECT sku_key, product_id FROM sku_owners) owners USING (sku_key)
                   LEFT JOIN (SELECT id, sku, title, tags, supplier_id FROM products) p ON p.id = product_id
                   LEFT JOIN suppliers s ON s.id = p.supplier_id
-                  GROUP BY {"1, 2" if by == "product" else 1} ORDER BY {_RANKED[rank]}, 1"""
+                  GROUP BY {"1, 2" if by == "product" else 1} ORDER BY {order}, 1"""
     given = {"first": first, "last": last, "today": tx.today, "ids": ids if ids is None else list(ids)}
     return _rows(tx, f"{sql} OFFSET %(skip)s LIMIT %(most)s", given | {"skip": skip, "most": most})
 

@@ -111,3 +111,16 @@ def refuse_a_missing_rate(tx: Tx) -> None:
 def names(tx: Tx, table: str, ids: Sequence[int]) -> dict[int, str]:
     sql = "SELECT id, title FROM products" if table == "products" else "SELECT id, name FROM suppliers"
     return dict(tx.rows(f"{sql} WHERE id = ANY(%s::bigint[])", [list(ids)]))
+
+
+def current(tx: Tx, table: str, ids: Sequence[int], fields: Sequence[str]) -> list[tuple[str, dict[str, object]]]:
+    """Each row's name, with those fields as text."""
+    rows = {
+        "suppliers": "SELECT id, name AS called, to_jsonb(s) AS row FROM suppliers s",
+        "products": """SELECT id, title || ' (' || sku || ')' AS called, to_jsonb(p) || jsonb_build_object(
+                           'supplier', (SELECT name FROM suppliers WHERE id = supplier_id),
+                           'cost', (SELECT cost FROM product_costs c WHERE c.id = p.id)) AS row FROM products p""",
+    }[table]
+    sql = f"""SELECT called, (SELECT json_object_agg(field, row->>field) FROM unnest(%s::text[]) field)
+              FROM ({rows}) named WHERE id = ANY(%s::bigint[]) ORDER BY id"""
+    return [(called, values or {}) for called, values in tx.rows(sql, [list(fields), list(ids)])]

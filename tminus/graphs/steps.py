@@ -1,8 +1,9 @@
 """The chain's three drafting steps. Each proposes through a write tool, or says why there is nothing to propose."""
 
-from tminus.db import audiences, audit, catalogue, sales, services
+from tminus.db import audiences, audit, catalogue, proposals, sales, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
+from tminus.domain.calendar import Event
 from tminus.domain.campaign import Purpose, in_the_models_words
 from tminus.domain.pricing import sale_terms
 from tminus.domain.questions import Reading, copy_question
@@ -52,8 +53,9 @@ def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     if not event.discount:
         audit.record(tx, "skipped", "The event has no discount, so no price changes.", about)
         return {}
-    if any(sale.status == "scheduled" for sale in sales.of_event(tx, event.id)):
-        audit.record(tx, "skipped", "The prices were approved ahead of time.", about)
+    approved = any(sale.status == "scheduled" for sale in sales.of_event(tx, event.id))
+    if approved or _rejected_early(tx, event, ChangePrices.kind):
+        audit.record(tx, "skipped", f"The prices were {'approved' if approved else 'rejected'} ahead of time.", about)
         return {}
     draft = draft_prices(tx, event, sale_terms(event, tx.store, Wishes()))
     list_left_out(tx, about, "not-discounted.csv", list(draft.left_out), "will not be discounted")
@@ -67,6 +69,9 @@ def set_prices(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
 
 def start_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     tx, event = turn.tx, timetable.event
+    if _rejected_early(tx, event, SendCampaign.kind):
+        audit.record(tx, "skipped", "The mail was rejected ahead of time.", About(event.id, "campaign"))
+        return {}
     if not (services.has_model(tx) and audiences.has_subscribers(tx)) or tx.now >= event.ends_at(tx.store):
         return write_campaign(turn, timetable, plan)
     question = copy_question(tx.store.name, event.name, event.tag, discounted=bool(sales.of_event(tx, event.id)))
@@ -87,6 +92,13 @@ def write_campaign(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
             draft = in_the_models_words(draft, answer, tx.store)
         waiting |= propose(turn, SendCampaign(), draft, timetable.deadline(tx.now, timetable.time_of("check")))
     return {"waiting": waiting, "copy_asked": None}
+
+
+def _rejected_early(tx: Tx, event: Event, kind: str) -> bool:
+    """Whether the merchant's last word on a draft that the assistant made for these dates was no."""
+    asked = [each.id for each in proposals.of_event(tx, event.id) if each.kind == kind]
+    last = proposals.get(tx, asked[-1]) if asked else None
+    return last is not None and (last.status, last.event_revision) == ("rejected", event.revision)
 
 
 def too_late(tx: Tx, timetable: Timetable, step: Step) -> bool:

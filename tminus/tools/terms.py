@@ -12,7 +12,7 @@ from tminus.domain import words
 from tminus.domain.money import LARGEST_AMOUNT
 from tminus.domain.orders import LARGEST_QUANTITY
 from tminus.domain.proposal import Change, Line, Preview, Proposal
-from tminus.domain.refusal import Refusal
+from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.settings import Address
 from tminus.domain.store import read_currency
 from tminus.tools.write import WriteTool
@@ -54,6 +54,20 @@ class Edit(BaseModel):
 
 class TermsChange(Change[Line]):
     edits: list[Edit]
+    was: list[str] = Field(default_factory=list)
+    """What each row holds now, for a change that waits rather than being applied at once."""
+
+
+def to_review(tx: Tx, edit: Edit) -> TermsChange:
+    return TermsChange(edits=[edit], was=_was(tx, edit))
+
+
+def _was(tx: Tx, edit: Edit) -> list[str]:
+    return [
+        f"{name} has "
+        + ", ".join(f"{field} {'unknown' if value is None else value}" for field, value in values.items())
+        for name, values in terms.current(tx, edit.table, edit.ids, list(edit.values))
+    ]
 
 
 def read_edit(table: Literal["products", "suppliers"], ids: list[int], typed: Mapping[str, str], of: str = "") -> Edit:
@@ -87,12 +101,15 @@ class EditTerms(WriteTool[TermsChange]):
         values = [f"{name} to {value or 'unknown'}" for edit in change.edits for name, value in edit.values.items()]
         return Preview(
             title=f"Edit {words.count(len(ids), table.removesuffix('s'))}",
-            summary=f"Sets {words.some(values, 8)}, for {words.some(names)}.",
+            summary=f"Sets {words.some(values, 8)}"
+            + (f". Now {'; '.join(change.was)}." if change.was else f", for {words.some(names)}."),
         )
 
     def check(self, tx: Tx, change: TermsChange) -> None:
         if not any(edit.ids and edit.values for edit in change.edits):
             raise Refusal("Nothing was changed. Choose some rows and give a value.")
+        if change.was and change.was != (now := _was(tx, change.edits[0])):
+            raise Conflict(f"This has changed since it was proposed: {'; '.join(now)}. Reject it, and ask again.")
 
     def apply(self, tx: Tx, proposal: Proposal, change: TermsChange) -> str:
         for edit in change.edits:

@@ -43,6 +43,7 @@ class ProposalView:
     warnings: list[str]
     evidence: list[str]
     decide_by: datetime
+    proposed_by: str
     decided_by: str | None
     decided_at: datetime | None
     reason: str | None
@@ -75,7 +76,7 @@ def get_proposal(
     found = proposals.get(tx, proposal_id)
     tool, approved = WRITE_TOOLS[found.kind], found.status == "approved"
     preview, terms, undone_by = found.preview, tool.terms(found), proposals.undoing(tx, found.id) if approved else None
-    warnings = preview.warnings + found.evidence.warnings
+    warnings, history = preview.warnings + found.evidence.warnings, audit.of_proposal(tx, proposal_id)
     if made_at := restored.may_repeat(tx, found):
         since = f"This store was restored from a backup of {tx.store.show_time(made_at)}."
         warnings.insert(0, f"{since} If you approved the same after that, it has gone out, and this would repeat it.")
@@ -98,7 +99,8 @@ def get_proposal(
         exception_count=found.flagged_count,
         lines=proposals.lines(tx, found, "lines", skip, most, search),
         left_out=proposals.lines(tx, found, "left_out", skip_left_out, most, search) if found.left_out_count else [],
-        history=audit.of_proposal(tx, proposal_id),
+        history=history,
+        proposed_by=history[0].actor,
     )
 
 

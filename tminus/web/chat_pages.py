@@ -6,8 +6,9 @@ from fastapi import APIRouter, BackgroundTasks, Query
 from fastapi.responses import JSONResponse, Response
 
 from tminus.actions import assistant, decisions
-from tminus.db import conversations, services, usage
+from tminus.db import conversations, proposals, services, usage
 from tminus.db.database import Tx
+from tminus.tools.approvers import hindrance
 from tminus.web import cards
 from tminus.web.access import Visit, needs
 from tminus.web.forms import Skip, Text
@@ -24,7 +25,10 @@ Before = Annotated[int | None, Query(ge=0, lt=2**62)]
 @needs("propose")
 def start(visit: Visit, skip: Skip = 0) -> Response:
     with visit.read() as tx:
-        found, used = conversations.latest(tx, skip, PAGE + 1), usage.on_day(tx, "assistant", visit.app.db.clock())
+        found, used = (
+            conversations.latest(tx, visit.who, skip, PAGE + 1),
+            usage.on_day(tx, "assistant", visit.app.db.clock()),
+        )
         return page(visit, tx, "ask", conversations=found, skip=skip, has_model=services.has_model(tx), used=used)
 
 
@@ -36,10 +40,13 @@ def put_question(visit: Visit, afterwards: BackgroundTasks, text: Text = "", con
     return done(visit.request, f"/ask/{asked.conversation}")
 
 
-def _shown(tx: Tx, conversation_id: str, before: int | None = None) -> dict[str, object]:
-    chat = assistant.read_conversation(tx, conversation_id, ENTRIES, before=before)
+def _shown(visit: Visit, tx: Tx, conversation_id: str, before: int | None = None) -> dict[str, object]:
+    chat = assistant.read_conversation(tx, visit.who, conversation_id, ENTRIES, before=before)
+    waiting = (each.id for each in chat.proposals.values() if each.status == "open" and visit.who.may("decide"))
+    why_not = {key: hindrance(tx, visit.who, proposals.get(tx, key)) for key in waiting}
     return {
         "chat": chat,
+        "why_not": why_not,
         "prose": prose,
         "cell": cards.cell,
         "looks_of": cards.looks,
@@ -51,7 +58,7 @@ def _shown(tx: Tx, conversation_id: str, before: int | None = None) -> dict[str,
 @needs("propose")
 def conversation(visit: Visit, conversation_id: str, before: Before = None) -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "chat", **_shown(tx, conversation_id, before), before=before)
+        return page(visit, tx, "chat", **_shown(visit, tx, conversation_id, before), before=before)
 
 
 @router.get("/{conversation_id}/latest")
@@ -59,9 +66,9 @@ def conversation(visit: Visit, conversation_id: str, before: Before = None) -> R
 def latest(visit: Visit, conversation_id: str, version: str = "") -> Response:
     """Polled, so that any process can show a turn that another is taking, across a restart too."""
     with visit.read() as tx:
-        now = conversations.get(tx, conversation_id)
+        now = conversations.get(tx, conversation_id, visit.who)
         current = conversations.version(tx, now.id)
-        html = None if version == current else fragment(visit, tx, "chat_entries", **_shown(tx, now.id))
+        html = None if version == current else fragment(visit, tx, "chat_entries", **_shown(visit, tx, now.id))
     return JSONResponse({"version": current, "entries": html, "draft": prose(now.draft), "busy": now.busy})
 
 
@@ -76,7 +83,7 @@ def decide(
     reason: Text = "",
 ) -> Response:
     with visit.read() as tx:
-        conversations.get(tx, conversation_id)
+        conversations.get(tx, conversation_id, visit.who)
     decided = decisions.decide(visit.app, visit.who, proposal_id, verdict, reason)
     afterwards.add_task(assistant.start_answering, visit.app, visit.who.store_id, conversation_id)
     return done(visit.request, f"/ask/{conversation_id}", decided.outcome if decided.status == "open" else "")

@@ -14,7 +14,7 @@ router = APIRouter()
 
 
 @router.get("/customer-orders")
-@needs("own")
+@needs("propose")
 def look_up(visit: Visit, q: str = "", skip: Skip = 0) -> Response:
     q = words.one_line(q)
     number, email = ("", q) if "@" in q else (q, "")

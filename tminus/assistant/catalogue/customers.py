@@ -10,7 +10,10 @@ from tminus.domain.customer_orders import State
 from tminus.domain.refusal import NotFound
 
 
-@reads("buyer client person shopper subscriber subscribed unsubscribed opted newsletter contact find look up bounced")
+@reads(
+    "buyer client person shopper subscriber subscribed unsubscribed opted newsletter contact find look up bounced",
+    personal=True,
+)
 def search_customers(tx: Tx, search: Text = "", consent: reports.Consent | None = None, skip: Skip = 0) -> Found:
     """Finds customers by name or email address, with their consent to marketing. Use it to look a person up.
 
@@ -32,7 +35,10 @@ def count_subscribers(tx: Tx) -> Found:
     return Found("Customers and audiences.", rows, reports.customer_counts(tx))
 
 
-@reads("buyer client shopper bought purchased placed unshipped shipped dispatch fulfil waiting recent latest refund")
+@reads(
+    "buyer client shopper bought purchased placed unshipped shipped dispatch fulfil waiting recent latest refund",
+    personal=True,
+)
 def search_customer_orders(
     tx: Tx,
     email: Text = "",
@@ -54,7 +60,7 @@ def search_customer_orders(
     return Found("Customers' orders." if rows else "No order matches.", rows)
 
 
-@reads("buyer client shopper where parcel package track courier shipped shipment delivery status number")
+@reads("buyer client shopper where parcel package track courier shipped shipment delivery status number", personal=True)
 def get_customer_order(tx: Tx, number: Text, skip: Skip = 0) -> Found:
     """One customer's order by its number: items, fulfilment, carrier and tracking. Use it for where an order is.
 

@@ -14,7 +14,7 @@ from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.occasions import occasions
 from tminus.domain.pricing import sale_terms
-from tminus.domain.proposal import Draft
+from tminus.domain.proposal import Draft, Evidence
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.timetable import DAY, LEAST_TIME_TO_DECIDE, Step, Timetable
 from tminus.domain.wishes import typed_wishes
@@ -83,7 +83,8 @@ def list_occasions(tx: Tx) -> Found:
 def _ask(tx: Tx, event: Event) -> Start:
     """A first day that has passed could not be approved."""
     over = event.starts_at(tx.store) + DAY if event.status == "planned" else None
-    return ask_for(tx, SetEvent(), Draft(EventChange(event=event), useless_after=over))
+    evidence = Evidence(notes=[f"Its products: {', '.join(event.skus)}."] if event.skus else [])
+    return ask_for(tx, SetEvent(), Draft(EventChange(event=event), evidence, useless_after=over))
 
 
 @proposes("create add schedule plan set up run new put promotion flash weekend percent off clear markdown")
@@ -139,6 +140,9 @@ def ahead_of_chain(tx: Tx, event: Event, step: Step, kind: str) -> datetime:
     run, order, at = runs.find(tx, event.id), get_args(Step), Timetable(event, tx.store).time_of(step)
     if run and run.step not in order[: order.index(step) + 1]:
         raise Conflict(f"The chain is past its {step} step. See get_chain, and use propose_redraft to ask again.")
+    if step == "pricing" and not event.clearance and (run is None or run.step == "stock"):
+        drafted = tx.store.show_time(at)
+        raise Conflict(f"Prices depend on its orders, which come first. The chain proposes them on {drafted}.")
     if at - tx.now < LEAST_TIME_TO_DECIDE:
         raise Conflict("The chain proposes this itself once what waits before it is decided. Tell the merchant.")
     return at
@@ -146,8 +150,8 @@ def ahead_of_chain(tx: Tx, event: Event, step: Step, kind: str) -> datetime:
 
 @proposes("draft work out markdown discounted reduce cut promotion early")
 def propose_sale(tx: Tx, event_id: EventId, max_discount: Percent | None = None, leave_out: Skus = ()) -> Start:
-    """Drafts an approved event's sale prices now, within the margin floor, and proposes them. Use it when the merchant
-    does not want to wait for the chain's pricing step.
+    """Drafts an approved event's sale prices now, within the margin floor, and proposes them. Use it for a clearance,
+    or once the event's orders are decided, so as not to wait for the pricing step.
 
     Not for a sale that has no event yet: use propose_event.
     """

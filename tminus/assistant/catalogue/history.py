@@ -21,7 +21,7 @@ def summarize_sales(
     start: Day,
     end: Day,
     group_by: reports.Grouping = "total",
-    rank: reports.Ranking = "most_takings",
+    rank: reports.Ranking | None = None,
     search: Search = "",
     skip: Skip = 0,
 ) -> Found:

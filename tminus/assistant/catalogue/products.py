@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tminus.assistant.arguments import Number, Search, Skip, Sku, Skus, Text
+from tminus.assistant.arguments import Number, Search, Skip, Sku, Text
 from tminus.assistant.found import MOST_ROWS, Found, pick
 from tminus.assistant.tool import Start, ask_for, proposes, reads
 from tminus.db import catalogue, orders, reports, terms
@@ -15,7 +15,7 @@ from tminus.domain.catalogue import set_aside
 from tminus.domain.prices import Floors
 from tminus.domain.proposal import Draft
 from tminus.domain.refusal import NotFound
-from tminus.tools.terms import EditTerms, TermsChange, read_edit
+from tminus.tools.terms import EditTerms, read_edit, to_review
 
 
 def _by_words(search: str) -> list[str]:
@@ -88,7 +88,7 @@ def list_tags(tx: Tx, skip: Skip = 0) -> Found:
 @proposes("item update edit set correct assign switch wholesale case moq retire stop")
 def propose_product_terms(
     tx: Tx,
-    skus: Annotated[Skus, Field(min_length=1)],
+    skus: Annotated[tuple[Text, ...], Field(min_length=1, max_length=10)],
     supplier: Text | None = None,
     cost: Number | None = None,
     pack_size: int | None = None,
@@ -103,4 +103,4 @@ def propose_product_terms(
     given = {"cost": cost, "pack_size": pack_size, "min_order_qty": min_order_qty, "status": status}
     typed = {name: str(value) for name, value in (given | {"supplier": supplier}).items() if value is not None}
     edit = read_edit("products", [catalogue.named(tx, sku).id for sku in skus], typed)
-    return ask_for(tx, EditTerms(), Draft(TermsChange(edits=[edit])))
+    return ask_for(tx, EditTerms(), Draft(to_review(tx, edit)))

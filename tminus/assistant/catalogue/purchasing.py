@@ -19,7 +19,7 @@ from tminus.tools.order_change import ChangeOrder, OrderChange
 from tminus.tools.purchase_order import PlaceOrder, order_of
 from tminus.tools.receipt import ReceiveOrder, draft_receipt
 from tminus.tools.restocking import assess, get_everyday_request
-from tminus.tools.terms import EditTerms, TermsChange, read_edit
+from tminus.tools.terms import EditTerms, read_edit, to_review
 
 Supplier = Annotated[Text, Field(description="From list_suppliers")]
 _ORDER = "number supplier status total promised_on expected_on"
@@ -148,4 +148,4 @@ def propose_supplier_terms(
     given = {"email": email, "lead_time_days": lead_time_days, "min_order_value": min_order_value, "freight": freight}
     typed = {name: str(value) for name, value in given.items() if value is not None}
     edit = read_edit("suppliers", [catalogue.supplier_named(tx, supplier).id], typed)
-    return ask_for(tx, EditTerms(), Draft(TermsChange(edits=[edit])))
+    return ask_for(tx, EditTerms(), Draft(to_review(tx, edit)))

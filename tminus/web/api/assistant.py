@@ -26,10 +26,10 @@ def ask(visit: Visit, given: Question) -> Response:
 @router.get("/conversations", response_model=list[conversations.Conversation])
 @needs("propose")
 def list_conversations(visit: Visit, skip: Skip = 0, limit: Limit = 100) -> Response:
-    return read(visit, lambda tx: conversations.latest(tx, skip, limit))
+    return read(visit, lambda tx: conversations.latest(tx, visit.who, skip, limit))
 
 
 @router.get("/conversations/{conversation_id}", response_model=assistant.Transcript)
 @needs("propose")
 def get_conversation(visit: Visit, conversation_id: str, before: Before = None) -> Response:
-    return read(visit, lambda tx: assistant.read_conversation(tx, conversation_id, before=before))
+    return read(visit, lambda tx: assistant.read_conversation(tx, visit.who, conversation_id, before=before))

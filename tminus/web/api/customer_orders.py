@@ -28,7 +28,7 @@ def get_order_status(visit: Visit, given: OrderQuestion) -> Response:
 
 
 @router.get("/customer-orders", response_model=list[CustomerOrder])
-@needs("own")
+@needs("propose")
 def list_customer_orders(
     visit: Visit,
     number: str = "",

@@ -17,6 +17,8 @@ CREATE TABLE conversations (
     -- The key of the lock that a turn holds.
     number integer GENERATED ALWAYS AS IDENTITY,
     title text NOT NULL,
+    -- It is theirs and the owners' to read, since other services' answers in it may hold secrets.
+    begun_by text NOT NULL,
     -- Who asked last, and so for whom it proposes.
     person text NOT NULL,
     -- The answer so far, while the model writes it.
