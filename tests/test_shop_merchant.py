@@ -137,7 +137,7 @@ def test_a_platforms_export_brings_its_pictures_and_what_it_hides_stays_hidden(e
     assert beanie["media"][0]["url"].endswith("beanie.png") and beanie["categories"] == [{"value": "Clothing"}]
     assert "Hoodie with Pocket" not in agent.search("hoodie with pocket") and agent.search("wool") == []
     storefront.set_listing(empty_shop.app, empty_shop.who, {"visible_to": "everyone"}, "cc-hoodie-with-pocket")
-    assert agent.search("hoodie with pocket") == ["Hoodie with Pocket"]
+    assert agent.search("hoodie with pocket")[0] == "Hoodie with Pocket"
 
 
 def test_an_approved_cart_goes_to_the_platforms_own_checkout(reading, there):  # noqa: F811

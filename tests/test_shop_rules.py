@@ -131,6 +131,11 @@ def test_a_rule_that_cannot_be_read_is_refused_with_its_cause(shape, typed, says
     assert says in str(refused.value)
 
 
+def test_numbers_may_be_typed_with_thousands_separators():
+    for typed in ("250,000", "250.000", "250 000"):
+        assert ShopRules.read({"assistant_tokens": typed}).assistant_tokens == 250_000
+
+
 @given(
     st.lists(st.tuples(st.integers(1, 4), st.integers(1, 12)), max_size=4, unique_by=lambda line: line[0]), st.data()
 )

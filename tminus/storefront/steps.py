@@ -10,7 +10,7 @@ from tminus.domain import words
 from tminus.domain.refusal import Conflict, NotFound, Refusal
 from tminus.domain.shopping.cart import MOST_LINES, Cart, Details, Mission, Profile
 from tminus.domain.shopping.typed import tidied
-from tminus.storefront import approvals
+from tminus.storefront import approvals, ucp
 from tminus.storefront.browsing import refuse_many_guesses
 from tminus.storefront.calls import keep_to_the_rate
 from tminus.storefront.traced import by_the_shopper
@@ -91,6 +91,17 @@ class Page:
             return text
 
         return self._step("approve" if accept else "refuse", take), link
+
+    def set_quantity(self, item_id: int, quantity: int) -> str:
+        """Of one line, so that whatever the agent adds at the same moment stays."""
+
+        def take(trip: Trip) -> str:
+            line = ucp.LineItem(item=ucp.Named(id=f"#{item_id}"), quantity=quantity)
+            for refusal in ucp.set_lines(trip, ucp.Lines(line_items=[line]), keep_others=True):
+                raise Refusal(refusal["content"])
+            return f"Changed the cart: {words.count(sum(trip.cart.lines.values()), 'item')}."
+
+        return self._step("update_cart", take)
 
     def undo(self) -> str:
         def take(trip: Trip) -> str:

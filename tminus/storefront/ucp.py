@@ -104,7 +104,7 @@ def profile(shop_url: str) -> Json:
     return {"ucp": {**version, "services": services, "capabilities": capabilities, "payment_handlers": {}}}
 
 
-def _set_lines(trip: Trip, given: Lines, keep_others: bool) -> list[Json]:
+def set_lines(trip: Trip, given: Lines, keep_others: bool) -> list[Json]:
     """Less is always allowed. More is tried line by line, and a line that is refused stays as it was."""
     cart, before, refusals = trip.cart, trip.cart.lines, []
     if (postcode := given.context.postal_code) and "postcode" not in cart.shopper.saved:
@@ -155,7 +155,7 @@ def _create(trip: Trip, given: Ucp, lines: Lines) -> list[Json]:
         mission = trip.cart.shopper.model_dump(include={"budget", "diets"})
         trip.switch_to(new_key(), locked=False, new=True)
         trip.cart.shopper = Profile(**mission)
-    refusals = _set_lines(trip, lines, keep_others=True)
+    refusals = set_lines(trip, lines, keep_others=True)
     trip.cart.claimed = bool(trip.cart.lines)
     trip.made_for = trip.made_for if trip.cart.claimed else None
     return refusals
@@ -168,7 +168,7 @@ def _create_cart(trip: Trip, given: CreateCart) -> Outcome:
 
 
 def _update_cart(trip: Trip, given: UpdateCart) -> Outcome:
-    refusals = _set_lines(trip, given.cart, keep_others=False)
+    refusals = set_lines(trip, given.cart, keep_others=False)
     return _told(trip, shapes.cart(trip, refusals), "Changed the cart", refusals)
 
 
@@ -234,7 +234,7 @@ def _pending(trip: Trip, given: OfCheckout) -> orders.Order:
 
 def _update_checkout(trip: Trip, given: UpdateCheckout) -> Outcome:
     order = _pending(trip, given)
-    refusals = _set_lines(trip, given.checkout, keep_others=False)
+    refusals = set_lines(trip, given.checkout, keep_others=False)
     return _told(trip, _checkout(trip, order, refusals), "Changed the checkout", refusals)
 
 

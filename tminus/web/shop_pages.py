@@ -23,6 +23,7 @@ from tminus.web.shoppers import AtPage, Browser
 
 router = APIRouter(prefix="/shop/{store_id}")
 
+ItemId = Annotated[int, Form(ge=0, lt=2**63)]
 SHOWN = 24
 _LIVE_PARTS = ("asks", "found", "cart", "badge", "reply", "timeline", "tools")
 _POLICY = (
@@ -125,11 +126,8 @@ def add(at: AtPage, item: Text) -> Response:
 
 @router.post("/quantity")
 @public
-def set_quantity(at: AtPage, item: Annotated[int, Form()], quantity: Annotated[int, Form()]) -> Response:
-    with shopping(at.page.app, at.page.shopper) as trip:
-        lines = [{"item": {"id": f"#{key}"}, "quantity": n} for key, n in (trip.cart.lines | {item: quantity}).items()]
-    answer = call_tool(at.page.app, at.page.shopper, "update_cart", {"cart": {"line_items": lines}})
-    return _answer(at, answer.text, refused=bool(answer.reason))
+def set_quantity(at: AtPage, item: ItemId, quantity: Annotated[int, Form(ge=0, le=10_000)]) -> Response:
+    return _answer(at, at.page.set_quantity(item, quantity))
 
 
 @router.post("/checkout")
@@ -161,7 +159,7 @@ def undo(at: AtPage) -> Response:
 
 @router.post("/release")
 @public
-def release(at: AtPage, item: Annotated[int, Form(ge=0, lt=2**63)]) -> Response:
+def release(at: AtPage, item: ItemId) -> Response:
     return _answer(at, at.page.release(item))
 
 

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from tminus.domain import words
 from tminus.domain.money import Currency
 from tminus.domain.shopping.diet import read_allergens, read_diets
-from tminus.domain.shopping.typed import Link, Names, Typed, is_link, number
+from tminus.domain.shopping.typed import Link, Names, Typed, Whole, is_link, number
 
 NOBODY = "nobody"
 _BREAK = re.compile(
@@ -68,15 +68,15 @@ class Listing(Typed):
     suitable_for: Annotated[Names, AfterValidator(read_diets)] = Field((), description="Diets, such as vegan or halal")
     visible_to: Who = Field((), description="everyone, nobody, or the groups that may see it")
     sold_to: Who = Field((), description="everyone, nobody, or the groups that may buy it")
-    min_age: int | None = Field(None, ge=1, le=99, description="The age that a buyer must say they are")
+    min_age: Whole | None = Field(None, ge=1, le=99, description="The age that a buyer must say they are")
     quantity_breaks: Annotated[tuple[Break, ...], BeforeValidator(_breaks)] = Field(
         (), max_length=20, description='Unit prices or discounts from a quantity up, such as "10: 4.50; 50: 20%"'
     )
     substitutes: Names = Field((), description="SKUs to offer first when it cannot be had")
-    stock_trusted_days: int | None = Field(None, ge=1, le=36_500, description="Instead of the shop's own rule")
-    quote_from: int | None = Field(None, ge=1, le=10**6, description="The quantity from which it needs a quote")
+    stock_trusted_days: Whole | None = Field(None, ge=1, le=36_500, description="Instead of the shop's own rule")
+    quote_from: Whole | None = Field(None, ge=1, le=10**6, description="The quantity from which it needs a quote")
     delivery_methods: Names = Field((), description="The only methods by which it goes. Empty: all")
-    ready_in_days: int = Field(0, ge=0, le=365, description="Days before it can leave")
+    ready_in_days: Whole = Field(0, ge=0, le=365, description="Days before it can leave")
 
 
 @dataclass(frozen=True)

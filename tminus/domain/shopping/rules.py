@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tminus.domain.shopping.listing import NOBODY
-from tminus.domain.shopping.typed import Link, Money, Names, Typed
+from tminus.domain.shopping.typed import Link, Money, Names, Typed, Whole
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
@@ -44,9 +44,9 @@ def _compact(postcode: str) -> str:
 
 class ShopRules(Typed):
     tagline: str = Field("", max_length=200, description="A line under the shop's name")
-    stock_trusted_days: int = Field(30, ge=1, le=36_500, description="Days for which a stock count is trusted")
-    low_stock: int = Field(5, ge=0, le=1000, description="At or below this, shoppers are told how many are left")
-    most_units: int = Field(50, ge=1, le=10_000, description="More of one product than this needs a quote")
+    stock_trusted_days: Whole = Field(30, ge=1, le=36_500, description="Days for which a stock count is trusted")
+    low_stock: Whole = Field(5, ge=0, le=1000, description="At or below this, shoppers are told how many are left")
+    most_units: Whole = Field(50, ge=1, le=10_000, description="More of one product than this needs a quote")
     quote_over: Money | None = Field(None, description="An order worth more than this needs a quote")
     groups: Annotated[dict[str, str], BeforeValidator(_groups)] = Field(
         {}, description='Groups of shoppers with their access codes, such as "trade=OAK-2291"'
@@ -55,15 +55,17 @@ class ShopRules(Typed):
     checkout_url: Annotated[Link, AfterValidator(_with_items)] | None = Field(
         None, description="Your own checkout, with {items} for SKU:quantity pairs. Shopify and WooCommerce need none"
     )
-    hold_minutes: int = Field(15, ge=1, le=1440, description="How long a reservation lasts")
-    hold_units: int = Field(5, ge=1, le=1000, description="Most units that one shopper may reserve")
-    collect_days: int = Field(3, ge=1, le=60, description="Days for which an order's stock is kept once it is ready")
-    orders_per_day: int = Field(200, ge=1, le=100_000, description="Most unpaid orders that the shop takes in a day")
-    quotes_per_day: int = Field(10, ge=1, le=1000, description="Most requests for a quote in a day, or waiting at once")
-    calls_per_minute: int = Field(
+    hold_minutes: Whole = Field(15, ge=1, le=1440, description="How long a reservation lasts")
+    hold_units: Whole = Field(5, ge=1, le=1000, description="Most units that one shopper may reserve")
+    collect_days: Whole = Field(3, ge=1, le=60, description="Days for which an order's stock is kept once it is ready")
+    orders_per_day: Whole = Field(200, ge=1, le=100_000, description="Most unpaid orders that the shop takes in a day")
+    quotes_per_day: Whole = Field(
+        10, ge=1, le=1000, description="Most requests for a quote in a day, or waiting at once"
+    )
+    calls_per_minute: Whole = Field(
         120, ge=1, le=10**6, description="Most tool calls by one shopper. One network address gets 25 times that"
     )
-    assistant_tokens: int = Field(
+    assistant_tokens: Whole = Field(
         500_000, ge=0, le=10**9, description="Most that the assistant uses in a day. 0 is off"
     )
     assistant_dollars: Money = Field(Decimal(2), description="Most that it may cost in a day, in US dollars")
@@ -72,9 +74,9 @@ class ShopRules(Typed):
 class Delivery(Typed):
     KEY: ClassVar[str] = "delivery_method"
 
-    delivery_method: str = Field(max_length=60, description="Its name, such as Local delivery")
+    delivery_method: str = Field(max_length=60, pattern=r"\w", description="Its name, such as Local delivery")
     areas: Names = Field((), description='How its postcodes begin, or "anywhere". Empty: the shopper collects')
-    days: int = Field(0, ge=0, le=365, description="Days that it takes")
+    days: Whole = Field(0, ge=0, le=365, description="Days that it takes")
     weekdays: Annotated[frozenset[int], BeforeValidator(_weekdays)] = Field(
         frozenset(range(7)), description="Such as Mon-Fri. Empty: every day"
     )

@@ -29,6 +29,11 @@ def number(typed: object) -> object:
     return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d*)?", text) else text
 
 
+def _whole(typed: object) -> object:
+    grouped = isinstance(typed, str) and re.fullmatch(r"\d{1,3}([., ]\d{3})+", typed)
+    return re.sub(r"\D", "", grouped[0]) if grouped else typed
+
+
 def is_link(text: str) -> bool:
     return len(text) <= 1000 and re.fullmatch(r"https://[\w.-]+(:\d+)?([/?][!-~]*)?", text, re.ASCII) is not None
 
@@ -40,6 +45,7 @@ def _https(text: str) -> str:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed), Field(max_length=200)]
+Whole = Annotated[int, BeforeValidator(_whole)]
 Money = Annotated[Decimal, Field(ge=0, lt=LARGEST_AMOUNT, decimal_places=3), BeforeValidator(number)]
 Link = Annotated[str, AfterValidator(_https)]
 
