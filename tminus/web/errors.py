@@ -24,7 +24,8 @@ def explain(request: Request, error: Exception) -> Response:
         response = bare_page("sign_in", status, next=_way_back(request), text=text * isinstance(error, Unproven))
     else:
         title = _TITLES.get(status, "That did not work")
-        response = bare_page("plain", status, title=title, text=text, button=None, home=True)
+        has_inbox = not request.url.path.startswith("/shop")
+        response = bare_page("plain", status, title=title, text=text, button=None, home=has_inbox)
     if isinstance(error, TooManyTries):
         response.headers["retry-after"] = str(error.seconds)
     if isinstance(error, HTTPException):
