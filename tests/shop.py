@@ -5,12 +5,17 @@ import io
 import uuid
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from unittest.mock import patch
+
+from typer.testing import CliRunner
 
 from tminus.actions import decisions, documents, events, stores
 from tminus.actions import orders as order_actions
 from tminus.actions.catch_up import catch_up
 from tminus.actions.clock import advance_clock
 from tminus.actions.imports import import_files
+from tminus.cli.main import cli
+from tminus.cli.session import Session
 from tminus.db import audit, due, orders, proposals
 from tminus.db.credentials import Visitor
 from tminus.domain.store import read_time
@@ -204,6 +209,13 @@ class Shop:
 
     def draft_again(self, proposal_id):
         return self.show(decisions.draft_again(self.app, self.who, proposal_id).id)
+
+    def command(self, *arguments, typed=None):
+        """What `tminus` prints, run in this process and on this shop's clock."""
+        with patch.object(Session, "app", self.app):
+            ran = CliRunner().invoke(cli, ["--store", self.name, *map(str, arguments)], typed, catch_exceptions=False)
+        assert ran.exit_code == 0, ran.output
+        return ran.stdout
 
     def export_text(self, name):
         out = io.StringIO(newline="")

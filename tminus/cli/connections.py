@@ -1,26 +1,14 @@
 """Commands that connect a store to the outside, and check that it works."""
 
-import sys
 from typing import Annotated, Literal, get_args
 
 import typer
 
-from tminus.cli.session import Session, pairs, session, table
+from tminus.cli.session import pairs, secret, session, table
 
 cli = typer.Typer()
 connect = typer.Typer(no_args_is_help=True, help="Connect a platform, a mail server, a model or a calendar.")
 cli.add_typer(connect, name="connect")
-
-
-def _tell(own: Session, outcome: str) -> None:
-    own.show({"outcome": outcome}, outcome)
-
-
-def _secret(label: str) -> str:
-    """Asked for, or read from standard input, so that it stays out of the shell's history."""
-    if sys.stdin.isatty():
-        return str(typer.prompt(label, hide_input=True, default="", show_default=False, err=True))
-    return sys.stdin.readline().rstrip("\r\n")
 
 
 @connect.command()
@@ -37,9 +25,9 @@ def platform(
 
     own, typed = session(context), pairs(values or (), "url=https://shop.example")
     for field in () if typed else PLATFORMS[name].credentials:
-        typed[field.name] = _secret(field.label) if field.secret else typer.prompt(field.label, default="", err=True)
+        typed[field.name] = secret(field.label) if field.secret else typer.prompt(field.label, default="", err=True)
     with own.progress("Reading the shop"):
-        _tell(own, connect_platform(own.app, own.who, name, typed))
+        own.tell(connect_platform(own.app, own.who, name, typed))
 
 
 @connect.command()
@@ -48,7 +36,7 @@ def writes(context: typer.Context, allowed: Literal["on", "off"]) -> None:
     from tminus.actions.connections import allow_writes
 
     own = session(context)
-    _tell(own, allow_writes(own.app, own.who, allowed == "on"))
+    own.tell(allow_writes(own.app, own.who, allowed == "on"))
 
 
 @connect.command()
@@ -57,7 +45,7 @@ def chat(context: typer.Context) -> None:
     from tminus.actions.attention import connect_chat
 
     own = session(context)
-    _tell(own, connect_chat(own.app, own.who, _secret("Address")))
+    own.tell(connect_chat(own.app, own.who, secret("Address")))
 
 
 @connect.command()
@@ -66,7 +54,7 @@ def mail(context: typer.Context, host: str, port: str = "587", user: str = "") -
     from tminus.actions.connections import connect_mail
 
     own = session(context)
-    _tell(own, connect_mail(own.app, own.who, host, port, user, _secret("Password") if user else ""))
+    own.tell(connect_mail(own.app, own.who, host, port, user, secret("Password") if user else ""))
 
 
 @connect.command()
@@ -75,7 +63,7 @@ def model(context: typer.Context, name: str, url: Annotated[str, typer.Option(he
     from tminus.actions.connections import connect_model
 
     own = session(context)
-    _tell(own, connect_model(own.app, own.who, name, url, _secret("API key")))
+    own.tell(connect_model(own.app, own.who, name, url, secret("API key")))
 
 
 @connect.command()
@@ -88,7 +76,7 @@ def calendar(
     from tminus.actions.connections import subscribe_to_calendar
 
     own = session(context)
-    _tell(own, subscribe_to_calendar(own.app, own.who, url, as_sales))
+    own.tell(subscribe_to_calendar(own.app, own.who, url, as_sales))
 
 
 @connect.command("list")
@@ -108,7 +96,7 @@ def remove(context: typer.Context, service_id: Annotated[int, typer.Argument(met
     from tminus.actions.connections import disconnect
 
     own = session(context)
-    _tell(own, disconnect(own.app, own.who, service_id))
+    own.tell(disconnect(own.app, own.who, service_id))
 
 
 @cli.command()
@@ -124,7 +112,7 @@ def sync(context: typer.Context) -> None:
     with own.read() as tx:
         for failing in (each for each in due.failing(tx) if each.id.startswith("services")):
             raise Refusal(f"{failing.what} failed: {failing.cause}")
-    _tell(own, "Up to date.")
+    own.tell("Up to date.")
 
 
 @cli.command()
@@ -139,7 +127,7 @@ def upload(
 
     own = session(context)
     if what == "confirm":
-        _tell(own, confirm_upload(own.app, own.who, version))
+        own.tell(confirm_upload(own.app, own.who, version))
         return
     with own.read() as tx:
         content = get_price_file(tx) if what == "prices" else get_stock_file(tx)
@@ -158,7 +146,7 @@ def suppress(
 
     own = session(context)
     if address:
-        _tell(own, connections.suppress(own.app, own.who, address, remove))
+        own.tell(connections.suppress(own.app, own.who, address, remove))
         return
     with own.read() as tx:
         found = audiences.suppressed(tx)

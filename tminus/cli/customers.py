@@ -36,4 +36,4 @@ def erase(
         raise Refusal("Nothing was erased. It cannot be undone, so confirm it, or add --yes.")
     with own.progress("Erasing"):
         outcome = erase_customer(own.app, own.who, customer)
-    own.show({"outcome": outcome}, outcome)
+    own.tell(outcome)

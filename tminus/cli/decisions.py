@@ -169,7 +169,7 @@ def test_mail(context: typer.Context, proposal_id: Id) -> None:
 
     own = session(context)
     outcome = send_test(own.app, own.who, proposal_id)
-    own.show({"outcome": outcome}, outcome)
+    own.tell(outcome)
 
 
 @cli.command()

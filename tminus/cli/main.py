@@ -3,9 +3,10 @@
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from tminus.cli import (
     activity,
@@ -30,20 +31,33 @@ from tminus.cli import (
 from tminus.cli.session import Session
 from tminus.domain.refusal import Refusal
 
-cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for commands in (running.cli, data.cli, imports.cli, calendar.cli, decisions.cli, stock.cli, connections.cli):
-    cli.add_typer(commands)
-cli.add_typer(people.cli)
-cli.add_typer(assistant.cli)
-cli.add_typer(activity.cli)
-cli.add_typer(evals.cli)
-cli.add_typer(stopping.cli)
-cli.add_typer(attention.cli)
-cli.add_typer(backups.cli)
+_SECTIONS = {
+    "Start": "demo serve init import connect settings doctor",
+    "Decide": "inbox show approve reject edit redraft undo test-mail",
+    "Plan": "event forecast backtest order count rehearse clock",
+    "Keep watch": "status stop resume held retry audit mail artifact activity costs feed",
+    "Agents": "ask conversations mcp outside storefront eval",
+    "Data and customers": "sync upload export order-status suppress customer",
+    "People and servers": "people link token tokens sign-out worker backup restore",
+}
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(100)) for name in names.split()])
+
+
+cli = typer.Typer(
+    cls=_InSections, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for subject in (
+    *(activity, assistant, attention, backups, calendar, connections, customer_orders, data, decisions, evals),
+    *(imports, outside_tools, people, running, stock, stopping, storefront),
+):
+    cli.add_typer(subject.cli)
 cli.add_typer(customers.cli, name="customer")
-cli.add_typer(storefront.cli)
-cli.add_typer(customer_orders.cli)
-cli.add_typer(outside_tools.cli)
 
 
 @cli.callback()

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tminus.cli.connections import _secret, _tell
-from tminus.cli.session import session, table
+from tminus.cli.session import secret, session, table
 from tminus.domain.refusal import Refusal
 
 cli = typer.Typer()
@@ -32,11 +31,11 @@ def add(
     if bool(url) == bool(command) or (url and env) or (command and header):
         raise Refusal("Give either --url, with --header if need be, or any --env and then -- and a command.")
     if not command:
-        _tell(own, add_http_server(own.app, own.who, name, url, _secret("Key, if it needs one"), header))
+        own.tell(add_http_server(own.app, own.who, name, url, secret("Key, if it needs one"), header))
         return
     plain = dict(each.split("=", 1) for each in env or () if "=" in each)
-    asked = {each: _secret(each) for each in env or () if "=" not in each}
-    _tell(own, add_program_server(own.app, own.who, name, command, plain | asked, list(asked.values())))
+    asked = {each: secret(each) for each in env or () if "=" not in each}
+    own.tell(add_program_server(own.app, own.who, name, command, plain | asked, list(asked.values())))
 
 
 @outside.command("list")
@@ -57,7 +56,7 @@ def refresh(context: typer.Context, name: str) -> None:
     from tminus.actions.outside_tools import refresh_server
 
     own = session(context)
-    _tell(own, refresh_server(own.app, own.who, name))
+    own.tell(refresh_server(own.app, own.who, name))
 
 
 @outside.command()
@@ -66,7 +65,7 @@ def remove(context: typer.Context, name: str) -> None:
     from tminus.actions.outside_tools import remove_server
 
     own = session(context)
-    _tell(own, remove_server(own.app, own.who, name))
+    own.tell(remove_server(own.app, own.who, name))
 
 
 @outside.command()
@@ -94,7 +93,7 @@ def mark(
     from tminus.actions.outside_tools import mark_tool
 
     own = session(context)
-    _tell(own, mark_tool(own.app, own.who, tool, mark, carrier=carrier))
+    own.tell(mark_tool(own.app, own.who, tool, mark, carrier=carrier))
 
 
 @outside.command()

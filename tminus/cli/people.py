@@ -101,7 +101,7 @@ def revoke(context: typer.Context, token_id: Annotated[int, typer.Argument(metav
 
     own = session(context)
     outcome = revoke_token(own.app, own.who, token_id)
-    own.show({"outcome": outcome}, outcome)
+    own.tell(outcome)
 
 
 @people.command("list")
@@ -148,7 +148,7 @@ def set_role(
 
     own = session(context)
     outcome = change_role(own.app, own.who, email, role, limit)
-    own.show({"outcome": outcome}, outcome)
+    own.tell(outcome)
 
 
 @people.command()
@@ -158,7 +158,7 @@ def remove(context: typer.Context, email: str) -> None:
 
     own = session(context)
     outcome = actions.remove(own.app, own.who, email)
-    own.show({"outcome": outcome}, outcome)
+    own.tell(outcome)
 
 
 @people.command()

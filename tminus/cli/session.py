@@ -61,6 +61,9 @@ class Session:
 
         print(to_json(value, self.store.zone) if self.as_json else "\n".join(lines))
 
+    def tell(self, outcome: str) -> None:
+        self.show({"outcome": outcome}, outcome)
+
     @contextmanager
     def progress(self, text: str) -> Iterator[Callable[[str], None]]:
         if not sys.stderr.isatty():
@@ -83,6 +86,13 @@ def login_name() -> str:
         return getpass.getuser()
     except (KeyError, OSError):
         return "owner"
+
+
+def secret(label: str) -> str:
+    """Asked for, or read from standard input, so that it stays out of the shell's history."""
+    if sys.stdin.isatty():
+        return str(typer.prompt(label, hide_input=True, default="", show_default=False, err=True))
+    return sys.stdin.readline().rstrip("\r\n")
 
 
 def pairs(typed: Iterable[str], example: str) -> dict[str, str]:
