@@ -7,7 +7,7 @@ document.addEventListener("input", () => {
   typed = true;
 });
 
-const inUse = () => typed || document.querySelector("[aria-busy], .refusal, .ask[open]");
+const inUse = () => typed || document.querySelector("[aria-busy], .refusal, .ask[open], :popover-open");
 
 async function refresh() {
   if (document.hidden || inUse()) return;
@@ -19,6 +19,8 @@ async function refresh() {
   for (const details of document.querySelectorAll("details[id]")) {
     fresh.getElementById(details.id)?.toggleAttribute("open", details.open);
   }
+  const flash = document.querySelector(".flash");
+  if (flash) fresh.getElementById("main").prepend(flash);
   const focused = document.activeElement.getAttribute("href");
   for (const id of ["top", "main"]) document.getElementById(id).replaceWith(fresh.getElementById(id));
   if (focused) document.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
