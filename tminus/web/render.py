@@ -15,6 +15,8 @@ from tminus.domain import words
 from tminus.domain.audience import describe_audience
 from tminus.domain.letter import Letter, describe_tally
 from tminus.web.access import SignedIn
+from tminus.web.navigation import sections
+from tminus.web.setting_fields import setting_field
 
 PAGE = 25
 _FLASH_COOKIE = "tminus_flash"
@@ -27,7 +29,12 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals.update(
-    words=words, describe_tally=describe_tally, describe_audience=describe_audience, PAGE=PAGE, timedelta=timedelta
+    words=words,
+    describe_tally=describe_tally,
+    describe_audience=describe_audience,
+    PAGE=PAGE,
+    timedelta=timedelta,
+    setting_field=setting_field,
 )
 
 
@@ -54,6 +61,7 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
     response = bare_page(
         name,
         200,
+        sections=sections(visit.who.may),
         waiting=waiting,
         stopped=stop.is_stopped(tx),
         next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,

@@ -13,6 +13,7 @@ from tminus.domain.refusal import Refusal
 from tminus.web.access import Visit, needs
 from tminus.web.forms import Fields, Text, after
 from tminus.web.render import PAGE, done, letter_page, page
+from tminus.web.setting_fields import GROUPS
 
 router = APIRouter()
 
@@ -51,7 +52,7 @@ def message_html(visit: Visit, message_id: int) -> Response:
 @router.get("/settings")
 def settings(visit: Visit) -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "settings")
+        return page(visit, tx, "settings", groups=GROUPS)
 
 
 @router.post("/settings")

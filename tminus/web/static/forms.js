@@ -35,6 +35,14 @@ document.addEventListener("submit", async (event) => {
     refusal = "T-Minus did not answer. Trying again is safe: nothing is ever done twice.";
   }
   form.ariaBusy = null;
+  // A refusal that starts with a field's name is about that field, which the person knows by its label.
+  const [name] = String(refusal).split(" ");
+  const field = form.elements.namedItem(name);
+  if (field?.labels?.length) {
+    refusal = refusal.replace(name, field.labels[0].firstChild.textContent.trim());
+    field.closest("details")?.toggleAttribute("open", true);
+    field.focus();
+  }
   const note = Object.assign(document.createElement("p"), { className: "note bad refusal", textContent: refusal });
   note.role = "alert";
   (form.querySelector(".sticky") ?? form.closest(".actions, .bar, .row, .with-button") ?? form).append(note);
