@@ -189,3 +189,12 @@ def test_any_name_is_taken_out_of_a_file_and_the_words_around_it_stay(odd, edge)
     name = f"Q{odd} Z"
     person = Person(None, frozenset(), frozenset([name]))
     assert person.taken_out_of("notes.md", f"A{edge}{name}{edge}B".encode()) == f"A{edge}[erased]{edge}B".encode()
+
+
+def test_a_shopper_cannot_choose_by_their_name_what_is_exported_or_erased(shop):
+    Local(opened(shop)).page.set_details({"name": "to everyone", "email": ZOE, "address": "the shop"})
+    before = [each.text for each in shop.audit()]
+    assert any("the shop to everyone" in text for text in before)
+    assert "Opened" not in str(export_customer(shop.app, shop.who, ZOE).mentions)
+    erase(shop)
+    assert [each.text for each in shop.audit()][: len(before)] == before

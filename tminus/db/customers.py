@@ -7,7 +7,7 @@ from decimal import Decimal
 from tminus.db import conversations, erased, mentions, turns
 from tminus.db.database import Tx
 from tminus.db.shop import shoppers
-from tminus.domain.person import Person, is_distinctive
+from tminus.domain.person import Person, is_distinctive, is_phone
 from tminus.domain.refusal import Refusal
 
 
@@ -65,8 +65,9 @@ def identify(tx: Tx, typed: str) -> Person:
         {"email": email},
     )
     row = subscriber(tx, email)
-    typed_in = (each.get(name) for each in shoppers.details(tx, email) for name in ("name", "address", "phone"))
-    details = {email, row and row.name, *ids, *typed_in}
+    # Anybody can type anything as their name in the storefront, and must not choose what is exported or erased by it.
+    phones = (phone for each in shoppers.details(tx, email) if is_phone(phone := each.get("phone") or ""))
+    details = {email, row and row.name, *ids, *phones}
     return Person(
         email,
         frozenset(ids if email else [typed]),

@@ -6,6 +6,9 @@ from tminus.db.database import Tx
 from tminus.db.stop import TO_THE_TEAM
 from tminus.domain.proposal import Proposal
 
+REPEATABLE = ("purchase_order", "campaign", "outside_call", "order_change", "receipt", "transfer")
+"""The kinds that would happen twice outside, or on a platform's count, if they were approved again."""
+
 
 def drop_old_word(tx: Tx) -> None:
     """The store's own people have most likely had it."""
@@ -44,8 +47,8 @@ def steps_missed(tx: Tx) -> list[str]:
 
 
 def may_repeat(tx: Tx, proposal: Proposal) -> datetime | None:
-    """The time of the backup, if the same order or mail may have been approved after it, where it was made."""
-    if proposal.status != "open" or proposal.kind not in ("purchase_order", "campaign"):
+    """The time of the backup, if the same may have been approved after it, where it was made."""
+    if proposal.status != "open" or proposal.kind not in REPEATABLE:
         return None
     made_at: datetime | None = tx.value(
         """SELECT max(backup_at) FROM stops WHERE backup_at IS NOT NULL AND (

@@ -56,7 +56,14 @@ class Person:
         return re.sub(pattern, lambda found: b"x" * len(found[0]), packed, flags=re.I)
 
 
+def is_phone(text: str) -> bool:
+    return re.fullmatch(r"[+0(][\d ()-]{8,}", text) is not None
+
+
 def is_distinctive(detail: str) -> bool:
     """A single word, such as Rose, may as well be a product's or a field's."""
-    is_phone = re.fullmatch(r"[+0(][\d ()-]{8,}", detail) is not None
-    return is_phone or "@" in detail or (" " in detail and '"' not in detail and sum(map(str.isalpha, detail)) >= 3)
+    return (
+        is_phone(detail)
+        or "@" in detail
+        or (" " in detail and '"' not in detail and sum(map(str.isalpha, detail)) >= 3)
+    )

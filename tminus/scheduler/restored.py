@@ -30,7 +30,7 @@ def stop_restored(tx: Tx, made_at: datetime) -> list[str]:
         f"The sale from {tx.store.show_time(sale.starts_at)} is taken to have started, and ends as approved."
         for sale in begun
     ]
-    if waiting := [each.title for each in proposals.inbox(tx) if each.kind in PLANNED_KINDS]:
+    if waiting := [each.title for each in proposals.inbox(tx) if each.kind in (*PLANNED_KINDS, *restored.REPEATABLE)]:
         unknown.append(f"These were waiting, and you may have approved them since: {words.some(waiting, 30)}.")
     if missed := restored.steps_missed(tx):
         unknown.append(
