@@ -74,10 +74,11 @@ def tools(names: list[str]) -> dict[str, Arguments]:
 
     return {
         "empty": lambda _: {},
+        # First, so that the others are called by shoppers who have a cart, whose every call is traced.
+        "add_to_cart": lambda chance: {"id": sku(chance)},
         "search_catalog": lambda chance: {"catalog": {"query": query(chance)}},
         "get_product": lambda chance: {"catalog": {"id": sku(chance)}},
         "check_stock": lambda chance: {"id": sku(chance)},
-        "add_to_cart": lambda chance: {"id": sku(chance)},
         "get_cart": lambda _: {},
         "evaluate_shopping_plan": lambda chance: {"items": [{"id": sku(chance)} for _ in range(3)]},
     }

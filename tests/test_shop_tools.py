@@ -224,13 +224,15 @@ def test_a_bundle_holds_its_parts(shop):
     assert reason(Local(shop)("add_to_cart", id="JUG")) == "OUT_OF_STOCK"
 
 
-def test_calls_and_cart_lines_are_capped(empty_shop):
-    empty_shop.load("sku,price\n" + "".join(f"S{number},1.00\n" for number in range(51)))
-    agent = Local(opened(empty_shop, calls_per_minute=3))
+def test_calls_and_cart_lines_are_capped(live):
+    live.load("sku,price\n" + "".join(f"S{number},1.00\n" for number in range(51)))
+    agent = Local(opened(live, calls_per_minute=3))
     agent("create_cart", cart=lines(**{f"S{number}": 1 for number in range(50)}))
     assert [reason(agent("add_to_cart", id=sku)) for sku in ("S50", "S1", "S1")] == ["CART_FULL", None, "RATE_LIMITED"]
-    crowd = [reason(Local(empty_shop, "one address")("get_account")) for _ in range(76)]
+    crowd = [reason(Local(live, "one address")("get_account")) for _ in range(76)]
     assert crowd == [None] * 75 + ["RATE_LIMITED"]
+    live.clock.now += timedelta(minutes=1)
+    assert agent("add_to_cart", id="S1")["added"]
 
 
 def test_order_numbers_and_access_codes_cannot_be_guessed_at_length(grocer):

@@ -1,11 +1,10 @@
 """The catalogue of tools, and the one way to call them, whoever is calling."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 from pydantic import ValidationError
 
 from tminus.app import App
@@ -33,7 +32,9 @@ _NEEDS: dict[When, str] = {
     "plan_quoted": "evaluate_shopping_plan has found that the plan needs a quote",
     "cart_filled": "the cart has lines, as after add_to_cart",
 }
-_rates = FixedWindowRateLimiter(MemoryStorage())
+_MINUTE = timedelta(minutes=1)
+_minutes: dict[int, tuple[datetime, Counter[str]]] = {}
+"""For each store, when its current minute began and who has called in it."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,12 @@ def keep_to_the_rate(trip: Trip, looking: bool = False) -> None:
     """
     most, shopper = trip.rules.calls_per_minute, trip.shopper
     limits = {shopper.visitor: most * SHOPPERS_AT_AN_ADDRESS} | ({} if looking else {shopper.cart_id: most})
+    minute = _minutes.get(shopper.store_id)
+    if minute is None or abs(trip.wall - minute[0]) >= _MINUTE:
+        minute = _minutes[shopper.store_id] = (trip.wall, Counter())
     for key, limit in limits.items():
-        if not _rates.hit(RateLimitItemPerMinute(limit), str(shopper.store_id), key):
+        minute[1][key] += 1
+        if minute[1][key] > limit:
             raise Refused("RATE_LIMITED", "That is too many calls at once.", "Wait a minute.")
 
 

@@ -66,6 +66,7 @@ class Trip:
         self.cart = Cart.model_validate_json(door.cart) if door.cart else Cart()
         self.made_for: str | None = None
         self._stock: dict[int, Stock] = {}
+        self._decided: dict[object, Decision] = {}
         self._short: dict[int, int] = {}
 
     def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
@@ -81,7 +82,7 @@ class Trip:
 
     def look_again(self) -> None:
         """After taking the shop's lock, or changing what is held."""
-        self._stock = {}
+        self._stock, self._decided = {}, {}
         for name in ("reservations", "orders", "quotes"):
             self.__dict__.pop(name, None)
 
@@ -130,8 +131,16 @@ class Trip:
         return self._stock
 
     def decide(self, plan: Plan, spent: Decimal = Decimal(0)) -> Decision:
+        """One call asks the same several times: for its result, and for the tools offered before and after."""
+        asked = (*plan.lines.items(), plan.budget, plan.within_days, plan.customisation, spent, self.profile)
+        if asked not in self._decided:
+            self._decided[asked] = self._decide(plan, spent)
+        return self._decided[asked]
+
+    def _decide(self, plan: Plan, spent: Decimal) -> Decision:
         shelf, lapsed = self.shelf, {each.item_id for each in self.reservations if not each.live}
-        stock = self.stock(shelf.items[key] for key in plan.lines if key in shelf.items)
+        soon = (*plan.lines, *self.cart.lines, *(self.cart.plan.lines if self.cart.plan else ()))
+        stock = self.stock(shelf.items[key] for key in soon if key in shelf.items)
         given = engine.Given(
             self.today, self.currency, self.rules, shelf.deliveries, shelf.items, stock, self.profile, lapsed
         )
