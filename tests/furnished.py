@@ -11,7 +11,7 @@ from tminus.db import audit, credentials, feeds, outside_tools, services, stop
 from tminus.db.tables import store_tables
 from tminus.domain.outside import Offer
 
-_LEFT_BY_LOOKING = ("turns", "shop_events", "refused_demand")
+_LEFT_BY_LOOKING = ("turns", "row_changes", "shop_events", "refused_demand")
 
 
 class Furnished(Shop):
