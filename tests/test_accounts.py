@@ -182,6 +182,19 @@ def test_one_stores_mail_server_never_sees_a_link_that_opens_another_store(store
     assert opens == [401, 200] and "no-reply@tminus.example" in mailbox.to(ann.email)[-1]["from"]
 
 
+@pytest.mark.parametrize("by_mail", [True, False])
+def test_somebody_whose_address_another_store_took_first_gets_it_back(store, live, mailbox, by_mail):
+    squatter, phone = Person(store, "Ann", "viewer"), browser(store.app)
+    with Mailbox() as own:
+        connections.connect_mail(store.app, store.who, "127.0.0.1", str(own.port), "", "")
+        invitation = people.invite(live.app, live.who, "", squatter.email, "owner").link
+        accounts.mail_recovery_link(store.app, squatter.email)
+    printed = accounts.recovery_link(live.app, live.who, "", squatter.email)
+    phone.post(link_in(mailbox.to(squatter.email)[-1]) if by_mail else printed, data={"password": NEW})
+    assert live.name in phone.post(invitation, data={"password": NEW}).text and own.received == []
+    assert squatter.browser.get("/").status_code == sign_in(squatter.browser, squatter.email).status_code == 401
+
+
 def test_a_wrong_password_and_an_unknown_address_get_the_same_answer(empty_shop):
     ann, client = Person(empty_shop, "Ann", "owner"), browser(empty_shop.app)
     tries = [(ann.email, NEW), (ann.email, ""), (ann.email, "\0" * 5000), ("nobody@shop.example", NEW), ("\0", NEW)]

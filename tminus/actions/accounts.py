@@ -4,7 +4,6 @@
 """
 
 import logging
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 from tminus.actions import passwords
@@ -113,12 +112,15 @@ def _set_password(app: App, store_id: int, email: str, hashed: str) -> str:
 
 def recovery_link(app: App, who: Visitor, here: str, email: str) -> str:
     """For the operator alone: it opens all of the person's stores."""
+    with app.db.connection() as conn:
+        theirs = accounts.memberships(conn, email_key(email))
     with app.db.write(who.store_id) as tx:
         member = members.get(tx, email_key(email))
-        if not member.joined:
-            raise Conflict(f"{member.email} has not accepted the invitation yet. Invite them again.")
+        if not theirs:
+            raise Conflict(f"{member.email} has no password yet. They choose one at their invitation.")
         audit.record(tx, "people", f"Made a link to choose a new password for {member.email}.", actor=who.person)
-    secret = credentials.issue(app.db, "recovery", replace(who, person=member.name, email=member.email))
+    # Somebody who is only invited here may need the password of their account elsewhere to accept.
+    secret = credentials.issue(app.db, "recovery", min(theirs, key=lambda each: each.store_id != who.store_id))
     return f"{here}/recover/{secret}"
 
 
@@ -132,11 +134,11 @@ def allow_recovery_mail(app: App, email: str, place: str) -> str:
 def mail_recovery_link(app: App, email: str) -> None:
     """Whoever runs a store's mail server or address could read the link, so it serves only that store's own people."""
     with app.db.connection() as conn:
-        theirs = accounts.memberships(conn, email)
+        theirs, has_one_store = accounts.memberships(conn, email), accounts.count_stores(conn, email) == 1
     if not theirs:
         return
     with app.db.read(theirs[0].store_id) as tx:
-        if len(theirs) == 1:
+        if has_one_store:
             server, base = services.has_mail(tx) and services.smtp_url(tx), tx.public_url
         else:
             server, base = str(app.config.smtp_url or ""), str(app.config.public_url or "").rstrip("/")
@@ -145,7 +147,7 @@ def mail_recovery_link(app: App, email: str) -> None:
         link = f"{base}/recover/{credentials.issue(app.db, 'recovery', theirs[0])}"
         text = f"Choose a new password for T-Minus here, within an hour:\n\n{link}\n\nIf you did not ask, do nothing.\n"
         # A bounce would take the link to the sender.
-        sender = (len(theirs) == 1 and tx.store.settings.mail_from) or f"no-reply@{urlsplit(base).hostname}"
+        sender = (has_one_store and tx.store.settings.mail_from) or f"no-reply@{urlsplit(base).hostname}"
         failure = mail_link(app, server, sender, email, Letter("Your T-Minus password", text))
     if failure:
         logging.getLogger(__name__).warning("A link to choose a new password was not mailed: %s", failure)

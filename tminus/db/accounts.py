@@ -52,6 +52,12 @@ def memberships(conn: Connection, email: str) -> list[Visitor]:
     return [Visitor(store_id, name, email=email) for store_id, name in rows]
 
 
+def count_stores(conn: Connection, email: str) -> int:
+    """With those that have only invited them."""
+    ((stores,),) = conn.execute("SELECT count(*) FROM members WHERE email = %s", [email])
+    return int(stores)
+
+
 def _key(what: str) -> bytes:
     return hashlib.sha256(what.encode(errors="replace")).digest()
 
