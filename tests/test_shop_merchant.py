@@ -65,7 +65,7 @@ def test_shoppers_cannot_flood_the_inbox(printer):
     assert len([each for each in printer.export("mail") if "a new order" in each["subject"]]) == 1
 
 
-def test_an_order_keeps_its_stock_back_and_only_the_merchant_takes_it_off_the_count_once(shop):
+def test_an_order_keeps_its_stock_back_until_the_merchant_hands_it_over_once(shop):
     shop.load("sku,on_hand\nJUG,4\n", "sku,title,price,contains\nSET,Two jugs,70.00,JUG x 2\n")
     opened(shop)
     Local(shop).order(SET=1, JUG=1), Local(shop).order(JUG=1)
@@ -74,7 +74,7 @@ def test_an_order_keeps_its_stock_back_and_only_the_merchant_takes_it_off_the_co
     with pytest.raises(Conflict, match="already handed over"):
         storefront.close_order(shop.app, shop.who, "S1001", cancel=False)
     storefront.close_order(shop.app, shop.who, "1002", cancel=True)
-    assert shop.product("JUG")["on_hand"] == "1" and Local(shop)("check_stock", id="JUG")["left"] == 1
+    assert shop.product("JUG")["on_hand"] == "4" and Local(shop)("check_stock", id="JUG")["left"] == 1
     assert len(shop.audit("approved")) == 2 and shop.notices() == ""
     assert Local(shop)("get_order_status", number="S1002", email=DETAILS["email"])["state"] == "cancelled"
 
@@ -176,7 +176,7 @@ def test_the_owner_runs_the_shop_from_its_pages_and_a_viewer_sees_no_buyer(shop)
     assert DETAILS["address"] in owner.get("/storefront").text
     seen = viewer.get("/storefront").text + viewer.get("/audit").text
     assert "S1001" in seen and not [each for each in (*DETAILS.values(), "OAK-2291", "/display/") if each in seen]
-    assert "took it off the stock" in owner.post("/storefront/orders/S1001/hand-over").text
+    assert "Ring it up in your till" in owner.post("/storefront/orders/S1001/hand-over").text
     assert owner.post("/storefront/demo/1").status_code == 404
     assert "Open the shop" in owner.post("/storefront/close").text and len(shop.audit("storefront")) == 8
 

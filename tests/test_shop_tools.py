@@ -13,7 +13,7 @@ from shoppers import DETAILS, Local, items, lines, opened, small_shop
 
 from tminus.actions import storefront
 from tminus.db import services, usage
-from tminus.db.shop import events, orders
+from tminus.db.shop import orders
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.storefront import assistant
 from tminus.storefront.calls import TOOLS
@@ -246,16 +246,6 @@ def test_order_numbers_and_access_codes_cannot_be_guessed_at_length(grocer):
     assert reason(Local(grocer, "one address")("get_order_status", **right)) == "RATE_LIMITED"
     with pytest.raises(Refusal, match="too many wrong tries"):
         guesser.page.enter_code("OAK-2291")
-
-
-def test_old_carts_and_their_activity_are_forgotten(live):
-    agent = Local(opened(live, stock_trusted_days=365))
-    agent("add_to_cart", id="MUG")
-    live.clock.now += timedelta(31)
-    Local(live).search("mug")
-    with live.read() as tx:
-        assert events.of_cart(tx, agent.shopper.cart_id, 9) == []
-    assert agent.cart() == {}
 
 
 @pytest.fixture

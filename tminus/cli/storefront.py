@@ -112,7 +112,7 @@ def hand_over(
     number: str,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel it instead, and free its stock.")] = False,
 ) -> None:
-    """Record that an order has gone to its buyer, which takes it off the stock."""
+    """Record that an order has gone to its buyer."""
     from tminus.actions.storefront import close_order
 
     own = session(context)

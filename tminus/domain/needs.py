@@ -36,7 +36,7 @@ class Need:
     flag: str | None
 
 
-def _cannot_plan(outlook: Outlook, row: int, is_part: bool, asked_for: bool) -> str | None:
+def _cannot_plan(outlook: Outlook, row: int, is_part: bool, asked_for: int) -> str | None:
     product, forecaster = outlook.products[row], outlook.forecaster
     if outlook.aside[row] and not (is_part and product.status == "draft"):
         return outlook.aside[row]
@@ -46,13 +46,12 @@ def _cannot_plan(outlook: Outlook, row: int, is_part: bool, asked_for: bool) -> 
         return "It is discontinued."
     if product.on_hand is None:
         return "Its stock is not tracked."
-    if asked_for:
-        return None
     unsold_for_long = forecaster.borrowed[row] and (outlook.history.end - product.added_on).days > NEW_FOR_DAYS
     if forecaster.dormant[row] or unsold_for_long:
         days = NEW_FOR_DAYS if unsold_for_long else DORMANT_DAYS
-        return f"It has not sold for over {days} days. To order it all the same, add it by editing."
-    if forecaster.borrowed[row] and not forecaster.rate[row]:
+        asked = f" Shoppers have lately asked for {asked_for:,}." if asked_for else ""
+        return f"It has not sold for over {days} days.{asked} To order it all the same, add it by editing."
+    if forecaster.borrowed[row] and not forecaster.rate[row] and not asked_for:
         return "It has no sales history, and no category to borrow one from."
     return None
 
@@ -78,7 +77,7 @@ def find_needs(
     for product_id, until in cover_until.items():
         row = outlook.row_of[product_id]
         product, season_end = outlook.products[row], season_ends[row]
-        if reason := _cannot_plan(outlook, row, row in in_bundles, product_id in refused) or cannot_order(product):
+        if reason := _cannot_plan(outlook, row, row in in_bundles, refused.get(product_id, 0)) or cannot_order(product):
             left_out.append(Line.of(product, reason))
             continue
         assert product.cost is not None and product.supplier_id is not None
@@ -116,7 +115,7 @@ def find_needs(
     would_sell = target.demand.expected_shortfall(supply) - target.demand.expected_shortfall(supply + quantities)
     # Where only the safety stock is short, a whole pack is bought only if it should pay for what is left of it.
     pays = would_sell * short_cost >= (quantities - would_sell) * leftover_cost
-    quantities *= pays | (target.expected - supply >= 1) | (asked > 0)
+    quantities *= pays | (target.expected - supply >= 1) | (4 * asked >= quantities)
 
     needs = []
     for row, margin in margins.items():

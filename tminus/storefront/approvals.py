@@ -8,14 +8,14 @@ from typing import Literal
 from urllib.parse import quote
 
 from tminus.connectors.platforms.cart_links import cart_link
-from tminus.db import services
+from tminus.db import services, stop
 from tminus.db.audit import About
 from tminus.db.database import Lock
 from tminus.db.shop import holds, orders, quotes, terms
 from tminus.db.shop.orders import Bought
 from tminus.domain import words
 from tminus.domain.refusal import Conflict, Refusal
-from tminus.domain.shopping.cart import Card, Details
+from tminus.domain.shopping.cart import Card, Details, Plan
 from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.quotes import SoldLine
 from tminus.storefront.buying import gift_obstacles, refuse_hoarding, unmet
@@ -25,7 +25,6 @@ from tminus.tools.hand_over import NOTICE
 from tminus.tools.tell import notify
 
 ORDERS_PER_VISITOR = 5
-_FEW_TO_ORDER = 10
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _checkout(trip: Trip, order: orders.Order) -> Ask:
 def _from_quote(trip: Trip, request: quotes.Request) -> Bought:
     offer = request.answer
     assert offer is not None
-    lines = [line.model_copy(update={"why": "", "flag": None}) for line in offer.lines]
+    lines = [SoldLine(**line.model_dump() | {"why": "", "flag": None}) for line in offer.lines]
     day = trip.today + timedelta(offer.days)
     method = f"Quote {request.number}"
     return Bought(lines=lines, fee=offer.extra, method=method, on=day, customisation=offer.customisation)
@@ -132,7 +131,17 @@ def _quote(trip: Trip, request: quotes.Request) -> Ask:
     budget = request.plan.budget
     notes += [f"It is over your {trip.currency.show(budget)}."] if budget is not None and bought.total > budget else []
     rows = _rows(trip, bought, "Custom work and delivery")
-    return Ask(f"quote-{request.number}", "quote", "The shop has answered with a quote", rows, notes)
+    title = "The shop has answered with a quote"
+    return Ask(f"quote-{request.number}", "quote", title, rows, notes, obstacle=_overtaken(trip, request))
+
+
+def _overtaken(trip: Trip, request: quotes.Request) -> str | None:
+    """The merchant quoted on the stock of the day, and may have meant to make up what it lacked, but no more."""
+    quoted = {line.product_id: line for line in request.answer.lines} if request.answer else {}
+    for each in trip.decide(Plan(lines={key: line.quantity for key, line in quoted.items()})).lines:
+        if each.item is None or each.short > quoted[each.id].short:
+            return f"{quoted[each.id].title} can no longer be had as quoted. Refuse this, and ask for a new quote."
+    return None
 
 
 def answer(trip: Trip, ask_id: str, seen: str, accept: bool, details: Details | None) -> tuple[str, str | None]:
@@ -183,7 +192,7 @@ def _approve_checkout(trip: Trip, order_id: str, details: Details | None) -> tup
         brought = made.fulfilment is not None and not made.fulfilment.collected
         if brought and not (details and details.address and details.postcode == trip.profile.postcode):
             raise Refusal("Save your name, email, address and postcode under Your details first, or choose to collect.")
-        refuse_hoarding(trip, trip.cart.lines, _FEW_TO_ORDER)
+        refuse_hoarding(trip, trip.cart.lines)
         told = _place(trip, order_id, bought, details)
     cart = trip.cart
     cart.lines, cart.plan, cart.prepared, cart.refused, cart.history, cart.claimed = {}, None, None, None, [], False
@@ -213,6 +222,8 @@ def _accept_quote(trip: Trip, request: quotes.Request, details: Details | None) 
 def _place(trip: Trip, order_id: str, bought: Bought, details: Details | None) -> str:
     """Its stock is kept back. The count itself changes only when the merchant hands it over."""
     tx, visitor, yesterday = trip.tx, trip.shopper.visitor, trip.wall - timedelta(1)
+    if stop.is_stopped(tx):
+        raise Refusal("The shop is not taking orders just now. Your cart is kept: try again later.")
     if details is None:
         raise Refusal("Save your name and email under Your details first, so that the shop knows whose order it is.")
     own, in_all = orders.placed_since(tx, yesterday, visitor), orders.placed_since(tx, yesterday)

@@ -18,9 +18,9 @@ from tminus.db.shop.events import Event
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
 from tminus.domain.shopping.typed import number
-from tminus.storefront.calls import INSTRUCTIONS, call_tool, keep_to_the_rate, offered_tools
+from tminus.storefront.calls import INSTRUCTIONS, call_tool, offered_tools
 from tminus.storefront.traced import asking
-from tminus.storefront.trip import Shopper, shopping
+from tminus.storefront.trip import Shopper, keep_to_the_rate, shopping
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage

@@ -1,13 +1,15 @@
 """The tools that only look: the catalogue, the policies, and what the shopper has said."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from tminus.actions.order_status import order_status
+from tminus.actions.order_status import OrderStatus, order_status
 from tminus.db.shop import carts, events
 from tminus.domain import words
 from tminus.domain.shopping.cart import MOST_LINES, Plan
@@ -139,10 +141,11 @@ def _get_product(trip: Trip, given: GetProduct) -> Outcome:
 def _check_stock(trip: Trip, given: Wanted) -> Outcome:
     item = trip.item(given.id)
     made = trip.decide(Plan(lines={item.id: given.quantity}))
-    trip.turned_away(made, item.id)
     lacking = [each for each in made.lines[0].reasons if each.code in ("OUT_OF_STOCK", "STOCK_STALE")]
     result = {**shapes.line(trip, made.lines[0]), **shapes.availability(trip, item), "available": not lacking}
     result["fulfilment"] = shapes.fulfilment(trip, made)
+    if given.quantity > trip.rules.most_units:
+        return Outcome(result | {"available": None}, f"Checked the stock: that many of {item.title} need a quote.")
     text = lacking[0].text if lacking else f"{item.title} is in stock."
     return Outcome(result, f"Checked the stock: {text}", lacking[0].code if lacking else None, [item.id])
 
@@ -179,9 +182,15 @@ def refuse_many_guesses(trip: Trip, tool: str) -> None:
         raise Refused("RATE_LIMITED", "That was too many wrong tries.", "Try again in an hour.")
 
 
-def _order_status(trip: Trip, given: OrderQuestion) -> Outcome:
+def _look_up_order(trip: Trip, given: OrderQuestion) -> Callable[[], OrderStatus]:
     refuse_many_guesses(trip, "get_order_status")
-    status = order_status(trip.app, trip.tx.store.id, given.number, given.email)
+    return partial(order_status, trip.app, trip.tx.store.id, given.number, given.email)
+
+
+def _order_status(trip: Trip, _: OrderQuestion) -> Outcome:
+    # Again, since other guesses may have been made in the meantime.
+    refuse_many_guesses(trip, "get_order_status")
+    status: OrderStatus = trip.fetched
     if status.order is None:
         raise Refused("NOT_FOUND" if status.outcome == "not_found" else "INVALID_ARGUMENTS", status.text)
     return Outcome({"found": True, "state": status.order.state, "message": status.text}, "Looked up an order.")
@@ -230,6 +239,11 @@ TOOLS = (
     Tool("get_shopper_notes", "The shopper's notes, budget and dietary rules. Read them first.", Arguments, _get_notes),
     Tool("get_account", "Which details the shopper has saved. Never the details themselves.", Arguments, _get_account),
     Tool(
-        "get_order_status", "Where an order is, by its number and address.", OrderQuestion, _order_status, flag="found"
+        "get_order_status",
+        "Where an order is, by its number and address.",
+        OrderQuestion,
+        _order_status,
+        flag="found",
+        fetch=_look_up_order,
     ),
 )

@@ -1,5 +1,6 @@
 """Filling the cart, asking to check out, recommending and reserving."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 
@@ -19,7 +20,7 @@ from tminus.storefront.tool import Arguments, Budget, Json, Outcome, ProductId, 
 from tminus.storefront.trip import Refused, Trip, new_key
 
 LAPSES_A_DAY = 5
-_FEW_TO_RESERVE = 3
+_FEW_UNITS, _FEW_PRODUCTS = 3, 5
 _SHOPPERS_AT_AN_ADDRESS = 10
 _GIFTS_TRIED = 30
 
@@ -117,15 +118,22 @@ def _pick(trip: Trip, given: Gift) -> Item:
     raise Refused("NO_MATCH", "Nothing in stock matches that within the budget.", "Search, and give your pick as id.")
 
 
-def refuse_hoarding(trip: Trip, wanted: Mapping[int, int], few: int) -> dict[int, int]:
-    """One network address may keep back half of a product's stock, or `few` units. Returns what else it holds."""
+def refuse_hoarding(trip: Trip, wanted: Mapping[int, int]) -> dict[int, int]:
+    """One network address may keep back half of a product's stock, and the last few units of a few products.
+
+    Returns what else it holds.
+    """
     held = holds.of_visitor(trip.tx, trip.wall, trip.shopper.visitor, trip.cart_id, wanted)
-    after = dict(held)
-    for key, quantity in wanted.items():
-        item = trip.shelf.items[key]
+    items, after = [trip.shelf.items[key] for key in wanted], Counter(held)
+    for item in items:
+        after.update({part: each * wanted[item.id] for part, each in item.parts})
+    stock = holds.stock(trip.tx, trip.wall, after, trip.shelf.sold(trip.tx))
+    most_of = {
+        part for part, units in after.items() if (there := stock[part].on_hand) is not None and 2 * units > there
+    }
+    for item in items:
         for part, each in item.parts:
-            after[part], on_hand = after.get(part, 0) + each * quantity, trip.stock([item])[part].on_hand
-            if on_hand is not None and after[part] > max(on_hand // 2, few, each):
+            if part in most_of and (after[part] > max(_FEW_UNITS, each) or len(most_of) > _FEW_PRODUCTS):
                 text = f"That would keep too much of the stock of {item.title} from other shoppers."
                 raise Refused("HOLD_LIMIT", text, "Ask for fewer.")
     return held
@@ -162,7 +170,7 @@ def _refuse_too_many(trip: Trip, item: Item, quantity: int, others: int) -> None
     halves = (on_hand // each // 2 for part, each in item.parts if (on_hand := stock[part].on_hand) is not None)
     if quantity > max(min(halves, default=quantity), 1):
         raise Refused("HOLD_LIMIT", f"A shopper may reserve half the stock of {item.title} at most.", "Reserve fewer.")
-    held = refuse_hoarding(trip, {item.id: quantity}, _FEW_TO_RESERVE)
+    held = refuse_hoarding(trip, {item.id: quantity})
     again = holds.lapsed_today(trip.tx, trip.wall, trip.shopper.visitor, item) >= LAPSES_A_DAY
     if again or sum(held.values()) + quantity > most * _SHOPPERS_AT_AN_ADDRESS:
         raise Refused("HOLD_LIMIT", "Too much has been reserved from this network today.", "Check out instead.")

@@ -1,9 +1,7 @@
 """The catalogue of tools, and the one way to call them, whoever is calling."""
 
 import logging
-from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -14,12 +12,11 @@ from tminus.domain.refusal import NotFound, Refusal, did_you_mean
 from tminus.storefront import browsing, buying, planning, quoting, shapes, ucp
 from tminus.storefront.tool import Arguments, Json, Outcome, Tool, When
 from tminus.storefront.traced import calling
-from tminus.storefront.trip import Refused, Shopper, Trip, shopping
+from tminus.storefront.trip import Refused, Shopper, Trip, keep_to_the_rate, shopping
 from tminus.tracing.turns import keeping_failure
 
 log = logging.getLogger(__name__)
 
-SHOPPERS_AT_AN_ADDRESS = 25
 INSTRUCTIONS = (
     "You propose, the shop checks, and the shopper approves. No tool approves, pays, or changes the shopper's budget "
     "or dietary rules: they do that on the shop page, at continue_url. Tools come and go with the state of the plan "
@@ -32,9 +29,6 @@ _NEEDS: dict[When, str] = {
     "plan_quoted": "evaluate_shopping_plan has found that the plan needs a quote",
     "cart_filled": "the cart has lines, as after add_to_cart",
 }
-_MINUTE = timedelta(minutes=1)
-_minutes: dict[int, tuple[datetime, Counter[str]]] = {}
-"""For each store, when its current minute began and who has called in it."""
 
 
 @dataclass(frozen=True)
@@ -91,28 +85,14 @@ def offered_tools(app: App, shopper: Shopper) -> list[Tool]:
         return offered(trip)
 
 
-def keep_to_the_rate(trip: Trip, looking: bool = False) -> None:
-    """Counted in each web process, since a count in the database would cost as much as the call.
-
-    A page that is only `looking` for news counts against its address, and leaves its shopper's calls to them.
-    """
-    most, shopper = trip.rules.calls_per_minute, trip.shopper
-    limits = {shopper.visitor: most * SHOPPERS_AT_AN_ADDRESS} | ({} if looking else {shopper.cart_id: most})
-    minute = _minutes.get(shopper.store_id)
-    if minute is None or abs(trip.wall - minute[0]) >= _MINUTE:
-        minute = _minutes[shopper.store_id] = (trip.wall, Counter())
-    for key, limit in limits.items():
-        minute[1][key] += 1
-        if minute[1][key] > limit:
-            raise Refused("RATE_LIMITED", "That is too many calls at once.", "Wait a minute.")
-
-
 def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answer:
     """It never raises: a refusal is data, and changes nothing."""
     tool = TOOLS.get(name)
     writes = bool(tool and tool.writes)
     try:
+        fetched = _fetch(app, shopper, tool, arguments) if tool and tool.fetch else None
         with keeping_failure(app, shopper.store_id), shopping(app, shopper, locked=writes) as trip:
+            trip.fetched = fetched
             keep_to_the_rate(trip)
             with calling(trip, name if tool else "unknown", arguments, writes) as traced:
                 try:
@@ -138,19 +118,31 @@ def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answe
     return Answer(_refusal(tool, failure), str(failure), failure.code)
 
 
-def _run(trip: Trip, tool: Tool | None, name: str, arguments: object) -> tuple[Outcome, bool]:
-    if tool is None:
-        name = words.one_line(name[:60])
-        raise Refused("UNKNOWN_TOOL", f'There is no tool "{name}".{did_you_mean(name, TOOLS)}', "List the tools again.")
+def _fetch(app: App, shopper: Shopper, tool: Tool, arguments: object) -> object:
+    """Callers who each held one connection and waited for a second could wait for ever."""
+    assert tool.fetch
+    with shopping(app, shopper) as trip:
+        work = tool.fetch(trip, _admitted(trip, tool, arguments))
+    return work()
+
+
+def _admitted(trip: Trip, tool: Tool, arguments: object) -> Arguments:
     if not any(each is tool for each in _allowed(trip)):
-        raise Refused("NOT_OFFERED", f"This shop does not offer {name} here.", "Use get_storefront_capabilities.")
+        raise Refused("NOT_OFFERED", f"This shop does not offer {tool.name} here.", "Use get_storefront_capabilities.")
     try:
-        given = tool.arguments.model_validate({} if arguments is None else arguments)
+        return tool.arguments.model_validate({} if arguments is None else arguments)
     except ValidationError as error:
         faults = (
             f"{'.'.join(map(str, each['loc']))[:80] or 'arguments'}: {each['msg']}." for each in error.errors()[:3]
         )
         raise Refused("INVALID_ARGUMENTS", words.one_line(" ".join(faults)), "Follow the tool's inputSchema.") from None
+
+
+def _run(trip: Trip, tool: Tool | None, name: str, arguments: object) -> tuple[Outcome, bool]:
+    if tool is None:
+        name = words.one_line(name[:60])
+        raise Refused("UNKNOWN_TOOL", f'There is no tool "{name}".{did_you_mean(name, TOOLS)}', "List the tools again.")
+    given = _admitted(trip, tool, arguments)
     trip.switch_to(given.cart_named(trip) or trip.cart_id, tool.writes)
     before = _holding(trip) if tool.writes or tool.when != "always" else {"always"}
     if tool.when not in before:

@@ -1,5 +1,6 @@
 """A request for a quote, which lands in the merchant's inbox."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from tminus.db import catalogue
@@ -9,7 +10,7 @@ from tminus.domain import words
 from tminus.domain.proposal import Draft, Evidence
 from tminus.domain.shopping.cart import Plan
 from tminus.domain.shopping.engine import Decision
-from tminus.domain.shopping.quotes import Quote, SoldLine
+from tminus.domain.shopping.quotes import Quote, QuotedLine
 from tminus.graphs.resume import start_write
 from tminus.storefront import shapes
 from tminus.storefront.tool import Arguments, Outcome, Tool
@@ -48,15 +49,17 @@ def _draft(trip: Trip, number: int, plan: Plan, made: Decision) -> Draft[Quote]:
     for each in made.lines:
         cost, short = products[each.id].cost, f"{each.short:,} short" if each.short else None
         why = f"It costs you {show(cost)}." if cost else "Its cost is not known."
-        lines.append(
-            SoldLine.of(products[each.id], why, flag=short, quantity=each.quantity, unit_price=each.unit_price)
-        )
+        assert each.item is not None
+        # A quote outlasts a sale, so it starts from the regular price.
+        price = replace(each.item, price=each.item.regular).unit_price(each.quantity, trip.currency)
+        figures = {"quantity": each.quantity, "unit_price": price, "list_price": price, "short": each.short}
+        lines.append(QuotedLine.of(products[each.id], why, flag=short, **figures))
     needed_by = None if plan.within_days is None else trip.today + timedelta(plan.within_days)
     ready = max(each.item.listing.ready_in_days for each in made.lines if each.item)
     notes = [f"The shopper wrote: “{plan.customisation}”"] if plan.customisation else []
     notes += [f"They need it by {words.day(needed_by)}."] if needed_by else []
     notes += [f"They will pay {show(plan.budget)} at most."] if plan.budget is not None else []
-    notes.append("The draft has your list prices, with quantity breaks.")
+    notes.append("The draft has your regular prices, with quantity breaks.")
     days = max(ready, 7 if plan.within_days is None else min(plan.within_days, 7))
     quote = Quote(
         lines=lines, number=number, customisation=plan.customisation, budget=plan.budget, needed_by=needed_by, days=days

@@ -76,7 +76,7 @@ def report(tx: Tx, wall: datetime) -> Report:
 def _product_gaps(tx: Tx, shelf: Shelf, wall: datetime) -> Iterator[Gap]:
     rules, today = shelf.terms.rules, tx.today
     items = [item for item in shelf.rows if NOBODY not in item.listing.visible_to]
-    stock = holds.stock(tx, wall, {part for item in items for part, _ in item.parts}, "")
+    stock = holds.stock(tx, wall, {part for item in items for part, _ in item.parts}, {})
     groups, methods = {NOBODY, *rules.groups}, {each.delivery_method.casefold() for each in shelf.deliveries}
     checks: list[tuple[str, str, Callable[[Item], object]]] = [
         (

@@ -1,9 +1,10 @@
-"""What a store sells, kept in memory until it changes. Stock is never kept: it is read for every call."""
+"""What a store sells, kept in memory until it changes. Counts and holds are read for every call."""
 
 import threading
 from bisect import bisect_left
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Collection, Sequence
+from datetime import date
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from tminus.connectors.platforms.cart_links import WITH_CART_LINKS
 from tminus.db import services
 from tminus.db.database import Tx
-from tminus.db.shop import terms
+from tminus.db.shop import holds, terms
 from tminus.domain.catalogue import name_key
 from tminus.domain.shopping.listing import Item, admits
 from tminus.domain.shopping.rules import COLLECTION
@@ -41,6 +42,7 @@ class Shelf:
         self._categories, self._category_of = _coded([item.listing.category.casefold() for item in self.rows])
         self._audiences, self._audience_of = _coded([",".join(item.listing.visible_to) for item in self.rows])
         self._visible: dict[tuple[str, ...], Mask] = {}
+        self._sold: tuple[date, holds.Sold] | None = None
         self._aisles: dict[tuple[str, ...], list[str]] = {}
         platform = services.find(tx, "platform")
         self.platform = platform if platform and platform.state.get("platform") in WITH_CART_LINKS else None
@@ -52,6 +54,13 @@ class Shelf:
         by_id = self.items.get(int(name[1:])) if name[:1] == "#" and name[1:].isdecimal() and len(name) < 18 else None
         found = [by_id] if by_id else self._by_sku.get(name_key(name), []) if name else []
         return next((item for item in found if admits(item.listing.visible_to, groups)), None)
+
+    def sold(self, tx: Tx) -> holds.Sold:
+        """Imported sales are a change to the shelf, so only the day can make this old."""
+        today, known = tx.today, self._sold
+        if known is None or known[0] != today:
+            known = self._sold = (today, holds.sold_since_counted(tx))
+        return known[1]
 
     def row_of(self, item: Item) -> int:
         return bisect_left(self.rows, item.id, key=lambda each: each.id)

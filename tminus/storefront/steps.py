@@ -1,7 +1,8 @@
 """What only the shopper can do, on the page: their mission, notes and details, their answers, and undoing."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 from tminus.app import App
 from tminus.db.shop import carts, holds
@@ -12,9 +13,8 @@ from tminus.domain.shopping.cart import MOST_LINES, Cart, Details, Mission, Prof
 from tminus.domain.shopping.typed import tidied
 from tminus.storefront import approvals, ucp
 from tminus.storefront.browsing import refuse_many_guesses
-from tminus.storefront.calls import keep_to_the_rate
 from tminus.storefront.traced import by_the_shopper
-from tminus.storefront.trip import Shopper, Trip, shopping
+from tminus.storefront.trip import Shopper, Trip, keep_to_the_rate, shopping
 
 LONGEST_NOTES = 1000
 
@@ -26,8 +26,14 @@ class Page:
         self.app, self.shopper = app, shopper
         self._browser = hashlib.sha256(browser_key.encode()).hexdigest()
 
+    @contextmanager
+    def _shopping(self, locked: bool = False) -> Iterator[Trip]:
+        with shopping(self.app, self.shopper, locked) as trip:
+            trip.browser = self._browser
+            yield trip
+
     def _step(self, name: str, take: Callable[[Trip], str]) -> str:
-        with shopping(self.app, self.shopper, locked=True) as trip:
+        with self._shopping(locked=True) as trip:
             keep_to_the_rate(trip)
             with by_the_shopper(trip, name) as traced:
                 text = take(trip)
@@ -56,7 +62,7 @@ class Page:
         return self._step("set_notes", take)
 
     def details(self) -> Details | None:
-        with shopping(self.app, self.shopper) as trip:
+        with self._shopping() as trip:
             return carts.details(trip.tx, self._browser)
 
     def set_details(self, typed: Mapping[str, str] | None) -> str:
@@ -72,7 +78,7 @@ class Page:
 
     def enter_code(self, typed: str) -> str:
         code = words.one_line(typed).casefold()
-        with shopping(self.app, self.shopper, locked=True) as trip:
+        with self._shopping(locked=True) as trip:
             refuse_many_guesses(trip, "enter_code")
             known = code in map(str.casefold, trip.rules.groups.values())
             text = "Entered an access code." if known else "That is not one of this shop's access codes."
@@ -120,13 +126,13 @@ class Page:
 
     def start_again(self, cart_id: str) -> None:
         """In a new cart, with the same mission and notes."""
-        with shopping(self.app, self.shopper) as trip:
+        with self._shopping() as trip:
             keep_to_the_rate(trip)
-            carts.save(trip.tx, cart_id, Cart(shopper=trip.cart.shopper, codes=trip.cart.codes), trip.wall)
+            trip.keep(cart_id, Cart(shopper=trip.cart.shopper, codes=trip.cart.codes), is_new=True)
 
     def join(self, cart_id: str) -> None:
         """The shopper's own mission and notes stand, and what they had in their cart comes along."""
-        with shopping(self.app, self.shopper, locked=True) as trip:
+        with self._shopping(locked=True) as trip:
             keep_to_the_rate(trip)
             own, old_id = trip.cart, trip.cart_id
             if cart_id == old_id:

@@ -63,6 +63,8 @@ class Tool:
     remote_only: bool = False
     flag: str | None = None
     """The key of its result that says whether it worked."""
+    fetch: Callable[[Trip, Any], Callable[[], object]] | None = None
+    """Work with connections of its own, done between two transactions. `run` finds it in `trip.fetched`."""
 
     @cached_property
     def described(self) -> Json:

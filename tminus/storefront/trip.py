@@ -2,14 +2,17 @@
 
 import re
 import secrets
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from tminus.app import App
+from tminus.db import stop
 from tminus.db.database import Tx
 from tminus.db.shop import carts, events, holds, orders, quotes
 from tminus.db.shop.events import Event, Via
@@ -25,8 +28,11 @@ from tminus.spans import noted_id
 from tminus.storefront.shelf import shelf_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
-_TIDY_EVERY = timedelta(hours=1)
-_tidied: dict[int, datetime] = {}
+SHOPPERS_AT_AN_ADDRESS = 25
+CARTS_AT_AN_ADDRESS = 1000
+_MINUTE = timedelta(minutes=1)
+_minutes: dict[int, tuple[datetime, Counter[str]]] = {}
+"""For each store, when its current minute began and who has called in it."""
 
 
 def new_key() -> str:
@@ -65,6 +71,9 @@ class Trip:
         self.cart_id, self.today = shopper.cart_id, tx.today
         self.cart = Cart.model_validate_json(door.cart) if door.cart else Cart()
         self.made_for: str | None = None
+        self.browser: str | None = None
+        self.fetched: Any = None
+        self._is_new = door.cart is None
         self._stock: dict[int, Stock] = {}
         self._decided: dict[object, Decision] = {}
         self._short: dict[int, int] = {}
@@ -77,7 +86,7 @@ class Trip:
         found = Cart() if new else carts.find(self.tx, cart_id)
         if found is None:
             raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")
-        self.cart_id, self.cart = cart_id, found
+        self.cart_id, self.cart, self._is_new = cart_id, found, new
         self.look_again()
 
     def look_again(self) -> None:
@@ -111,7 +120,12 @@ class Trip:
 
     @cached_property
     def quotes(self) -> list[quotes.Request]:
-        return quotes.of_cart(self.tx, self.cart_id) if self.cart.quotes else []
+        found = quotes.of_cart(self.tx, self.cart_id) if self.cart.quotes else []
+        if found and stop.is_stopped(self.tx):
+            # Nothing leaves a stopped store, so its answers wait.
+            held = {"status": "waiting", "answer": None}
+            return [each.model_copy(update=held) if each.status == "quoted" else each for each in found]
+        return found
 
     @property
     def checkout(self) -> Order | None:
@@ -125,10 +139,20 @@ class Trip:
     def visible(self, item_id: int) -> Item | None:
         return engine.visible(self.shelf.items.get(item_id), self.profile)
 
-    def stock(self, items: Iterable[Item]) -> Mapping[int, Stock]:
+    def _read_stock(self, items: list[Item]) -> None:
         if unread := {part for item in items for part, _ in item.parts} - self._stock.keys():
-            self._stock |= holds.stock(self.tx, self.wall, unread, self.cart_id)
-        return self._stock
+            self._stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
+
+    def stock(self, items: Iterable[Item]) -> Mapping[int, Stock]:
+        """The shopper's own reservations of these items are not kept from them. Those of other items are."""
+        wanted = {item.id: item for item in items}
+        self._read_stock(list(wanted.values()))
+        own = [each for each in self.reservations if each.live and each.item_id in wanted]
+        stock = dict(self._stock) if own else self._stock
+        for each in own:
+            for part, units in wanted[each.item_id].parts:
+                stock[part] = replace(stock[part], held=max(stock[part].held - units * each.quantity, 0))
+        return stock
 
     def decide(self, plan: Plan, spent: Decimal = Decimal(0)) -> Decision:
         """One call asks the same several times: for its result, and for the tools offered before and after."""
@@ -140,7 +164,8 @@ class Trip:
     def _decide(self, plan: Plan, spent: Decimal) -> Decision:
         shelf, lapsed = self.shelf, {each.item_id for each in self.reservations if not each.live}
         soon = (*plan.lines, *self.cart.lines, *(self.cart.plan.lines if self.cart.plan else ()))
-        stock = self.stock(shelf.items[key] for key in soon if key in shelf.items)
+        self._read_stock([shelf.items[key] for key in soon if key in shelf.items])
+        stock = self.stock(shelf.items[key] for key in plan.lines if key in shelf.items)
         given = engine.Given(
             self.today, self.currency, self.rules, shelf.deliveries, shelf.items, stock, self.profile, lapsed
         )
@@ -160,19 +185,39 @@ class Trip:
             blocked_by = {each.code for each in line.reasons if each.severity == "blocking"}
             if line.item and line.id in item_ids and blocked_by == {"OUT_OF_STOCK"}:
                 for part, each in line.item.parts:
-                    if (free := self._stock[part].free) is not None and free < each * line.quantity:
+                    if (free := self.stock([line.item])[part].free) is not None and free < each * line.quantity:
                         self._short[part] = each * line.quantity - free
 
     def record(self, event: Event, writes: bool = True) -> None:
         """Ends the step: the cart, if the step may change it, and the event are stored together."""
         if writes:
-            carts.save(self.tx, self.cart_id, self.cart, self.wall, self.made_for)
+            self.keep(self.cart_id, self.cart, self._is_new)
         if self._short:
             events.refuse_demand(self.tx, self.shopper.visitor, self._short)
         events.record(self.tx, self.wall, self.cart_id, self.shopper.visitor, event, writes)
-        if (last := _tidied.get(self.tx.store.id)) is None or self.wall - last >= _TIDY_EVERY:
-            _tidied[self.tx.store.id] = self.wall
-            events.forget_old(self.tx, self.wall)
+
+    def keep(self, cart_id: str, cart: Cart, is_new: bool) -> None:
+        visitor = self.shopper.visitor
+        if is_new and carts.made_since(self.tx, visitor, self.wall - timedelta(1)) >= CARTS_AT_AN_ADDRESS:
+            raise Refused(
+                "RATE_LIMITED", "Too many carts have been started from this network today.", "Use one of them."
+            )
+        carts.save(self.tx, cart_id, cart, self.wall, visitor, self.made_for, self.browser)
+
+
+def _count(trip: Trip, key: str, most: int) -> None:
+    """In each web process, since a count in the database would cost as much as the call."""
+    minute = _minutes.get(trip.shopper.store_id)
+    if minute is None or abs(trip.wall - minute[0]) >= _MINUTE:
+        minute = _minutes[trip.shopper.store_id] = (trip.wall, Counter())
+    minute[1][key] += 1
+    if minute[1][key] > most:
+        raise Refused("RATE_LIMITED", "That is too many calls at once.", "Wait a minute.")
+
+
+def keep_to_the_rate(trip: Trip) -> None:
+    """For a shopper's own steps. Every trip counts against its network address besides."""
+    _count(trip, trip.shopper.cart_id, trip.rules.calls_per_minute)
 
 
 @contextmanager
@@ -186,7 +231,9 @@ def shopping(app: App, shopper: Shopper, locked: bool = False) -> Iterator[Trip]
             if not door.open:
                 raise NotFound("This shop is not open.")
             if last_try or not door.prices_due:
-                yield Trip(app, tx, shopper, door)
+                trip = Trip(app, tx, shopper, door)
+                _count(trip, shopper.visitor, trip.rules.calls_per_minute * SHOPPERS_AT_AN_ADDRESS)
+                yield trip
                 return
         # A sale starts and ends on the minute for a shopper, however late a worker is.
         attempt_next(app, shopper.store_id, "sales", reconcile, writes=True)

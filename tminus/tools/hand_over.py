@@ -47,5 +47,5 @@ class CloseShopOrder(WriteTool[HandOver]):
         if platform := services.find(tx, "platform"):
             # The sale goes through the platform's till, which lowers the count. Doing so here would do it twice.
             return f"Handed over order {order.label}. Ring it up in {platform.name}, which keeps the stock."
-        orders.take_from_stock(tx, {line.product_id: line.quantity for line in change.lines})
-        return f"Handed over order {order.label}, and took it off the stock."
+        orders.hand_over(tx, {line.product_id: line.quantity for line in change.lines})
+        return f"Handed over order {order.label}. Ring it up in your till: your stock follows its sales."

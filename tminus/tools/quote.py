@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 
+from tminus.db import catalogue
 from tminus.db.database import Tx
 from tminus.db.shop import quotes
 from tminus.domain import words
+from tminus.domain.prices import Floors
 from tminus.domain.proposal import Preview, Proposal
 from tminus.domain.refusal import Refusal
-from tminus.domain.shopping.quotes import Quote, QuoteTerms, SoldLine
+from tminus.domain.shopping.quotes import Quote, QuotedLine, QuoteTerms
 from tminus.tools.write import WriteTool
 
 VALID_FOR = timedelta(days=14)
@@ -43,6 +45,16 @@ class AnswerQuote(WriteTool[Quote]):
         for amount in (change.extra, *(line.unit_price for line in change.lines)):
             if tx.store.currency.round(amount) != amount:
                 raise Refusal(f"{amount} has more decimals than a price in {tx.store.currency_code} can.")
+        floors, show = Floors(tx.store, Decimal(0)), tx.store.currency.show
+        products = catalogue.by_id(tx, [line.product_id for line in change.lines])
+        # Only a cut is checked. The draft has none, so this never tells a shopper of a cost.
+        for line in (line for line in change.lines if line.unit_price < line.list_price):
+            product = products[line.product_id]
+            if line.unit_price < (floor := floors.of(product.price or line.list_price, product.cost)).price:
+                least = show(min(floor.price, line.list_price))
+                raise Refusal(
+                    f"{line.sku} at {show(line.unit_price)} breaks {floor.limit}: the lowest allowed is {least}."
+                )
 
     def edit(self, tx: Tx, change: Quote, edits: Mapping[str, str]) -> Quote:
         """`extra` and `days`, or a line's unit price."""
@@ -53,7 +65,7 @@ class AnswerQuote(WriteTool[Quote]):
                 raise Refusal("Every line needs a unit price. To leave one out, drop it.")
             return price
 
-        def priced(line: SoldLine, typed: str) -> SoldLine:
+        def priced(line: QuotedLine, typed: str) -> QuotedLine:
             return line.model_copy(update={"unit_price": amount(typed)})
 
         terms = {name: text for name, text in edits.items() if name in ("extra", "days")}

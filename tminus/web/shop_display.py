@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import Response
 
 from tminus.db.shop import terms
-from tminus.domain.refusal import NotFound
+from tminus.domain.refusal import NotFound, Refusal
 from tminus.storefront import views
 from tminus.storefront.trip import Trip, new_key, shopping
 from tminus.web.access import app_of, public
@@ -52,7 +52,7 @@ def live(request: Request, store_id: StoreId, key: str, category: Category = "")
     async def changes(html: str) -> AsyncIterator[str]:
         sent = None
         # When the shop closes the stream ends, and the screen goes on trying.
-        with suppress(NotFound):
+        with suppress(Refusal):
             while True:
                 if html != sent:
                     yield (sent := html)

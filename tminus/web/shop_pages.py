@@ -14,8 +14,8 @@ from tminus.domain.refusal import NotFound
 from tminus.domain.shopping.cart import Cart
 from tminus.domain.shopping.diet import DIETS, ruled_out
 from tminus.storefront import approvals, assistant, browsing, views
-from tminus.storefront.calls import call_tool, keep_to_the_rate, offered
-from tminus.storefront.trip import Trip, is_key, new_key, shopping
+from tminus.storefront.calls import call_tool, offered
+from tminus.storefront.trip import Trip, is_key, keep_to_the_rate, new_key, shopping
 from tminus.web.access import public
 from tminus.web.forms import Fields, Text
 from tminus.web.render import bare_page, template, wants_json
@@ -70,8 +70,6 @@ def _answer(at: Browser, message: str = "", also: tuple[str, ...] = (), **more: 
     if not wants_json(at.request):
         return RedirectResponse(at.home, 303)
     with shopping(at.page.app, at.page.shopper) as trip:
-        if at.request.method == "GET":
-            keep_to_the_rate(trip, looking=True)
         state = _state(trip)
         parts = template("shop_parts").make_module(about(trip) | state)
         html = {name: str(getattr(parts, f"{name}_part")()) for name in (*_LIVE_PARTS, *also)}

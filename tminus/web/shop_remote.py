@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from tminus.app import App
 from tminus.db import stores
 from tminus.db.shop import terms
-from tminus.domain.refusal import NotFound
+from tminus.domain.refusal import NotFound, Refusal
 from tminus.storefront import ucp
 from tminus.storefront.calls import INSTRUCTIONS, call_tool, offered_tools
 from tminus.storefront.trip import Shopper, is_key, new_key, shopping
@@ -51,8 +51,8 @@ def shop_server() -> "Server[Any, Any]":
         app, shopper = caller_of(server)
         try:
             offered = await _in_thread(lambda: offered_tools(app, shopper))
-        except NotFound as closed:
-            raise McpError(types.ErrorData(code=types.INVALID_REQUEST, message=str(closed))) from None
+        except Refusal as refusal:
+            raise McpError(types.ErrorData(code=types.INVALID_REQUEST, message=str(refusal))) from None
         return types.ServerResult(types.ListToolsResult(tools=[types.Tool(**each.described) for each in offered]))
 
     async def call(request: types.CallToolRequest) -> types.ServerResult:

@@ -1,12 +1,14 @@
 """Who a shopper is. They have no account: an agent has its cart's id, and a browser has a cookie."""
 
 import hashlib
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Annotated
 
+import anyio
 from fastapi import Depends, Path, Request
 from fastapi.responses import Response
 
@@ -18,6 +20,9 @@ from tminus.web.access import app_of, refuse_cross_site
 
 StoreId = Annotated[int, Path(ge=1, lt=2**31)]
 _COOKIE, _A_YEAR = "tminus_shopper", 365 * 24 * 3600
+
+# However many shoppers are at the page, the merchant's pages keep their threads and their connections.
+_seats = anyio.Semaphore(12)
 
 
 @lru_cache(10_000)
@@ -54,7 +59,14 @@ class Browser:
         return response
 
 
-async def _browser(request: Request, store_id: StoreId) -> Browser:
+async def _seated() -> AsyncIterator[None]:
+    async with _seats:
+        yield
+
+
+async def _browser(
+    request: Request, store_id: StoreId, _seat: Annotated[None, Depends(_seated, scope="function")]
+) -> Browser:
     key, _, cart_id = request.cookies.get(_COOKIE, "").partition(".")
     known = is_key(key) and is_key(cart_id)
     if request.method != "GET":

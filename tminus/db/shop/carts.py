@@ -34,12 +34,21 @@ def find(tx: Tx, cart_id: str) -> Cart | None:
     return Cart.model_validate_json(state) if state else None
 
 
-def save(tx: Tx, cart_id: str, cart: Cart, at: datetime, made_for: str | None = None) -> None:
+def save(
+    tx: Tx, cart_id: str, cart: Cart, at: datetime, visitor: str, made_for: str | None, browser: str | None
+) -> None:
     tx.run(
-        """INSERT INTO carts AS c (id, state, at, made_for) VALUES (%s, %s, %s, %s) ON CONFLICT (store_id, id) DO UPDATE
-           SET (state, at, made_for) = (excluded.state, excluded.at, coalesce(c.made_for, excluded.made_for))""",
-        [cart_id, cart.model_dump_json(exclude_defaults=True), at, made_for],
+        """INSERT INTO carts AS c (id, state, at, visitor, made_for, browsers)
+           VALUES (%s, %s, %s, %s, %s, array_remove(ARRAY[%s::text], NULL)) ON CONFLICT (store_id, id) DO UPDATE
+           SET (state, at, made_for) = (excluded.state, excluded.at, coalesce(c.made_for, excluded.made_for)),
+               browsers = CASE WHEN c.browsers @> excluded.browsers THEN c.browsers
+                               ELSE c.browsers[:20] || excluded.browsers END""",
+        [cart_id, cart.model_dump_json(exclude_defaults=True), at, visitor, made_for, browser],
     )
+
+
+def made_since(tx: Tx, visitor: str, since: datetime) -> int:
+    return int(tx.value("SELECT count(*) FROM carts WHERE visitor = %s AND at > %s", [visitor, since]))
 
 
 def made_for(tx: Tx, request: str) -> str | None:

@@ -88,9 +88,10 @@ def counts(tx: Tx, since: datetime, by: str, where: str = "true") -> list[tuple[
 
 def refuse_demand(tx: Tx, visitor: str, units: Mapping[int, int]) -> None:
     tx.conn.cursor().executemany(
-        """INSERT INTO refused_demand (product_id, visitor, units, refused_at) VALUES (%s, %s, %s, %s)
+        """INSERT INTO refused_demand AS d (product_id, visitor, units, refused_at) VALUES (%s, %s, %s, %s)
            ON CONFLICT (store_id, product_id, visitor) DO UPDATE
-           SET (units, refused_at) = (excluded.units, excluded.refused_at)""",
+           SET (units, refused_at) = (excluded.units, excluded.refused_at)
+           WHERE excluded.units > d.units OR excluded.refused_at > d.refused_at + interval '1 day'""",
         [(key, visitor, min(units[key], MOST_UNITS_COUNTED), tx.now) for key in sorted(units)],
     )
 

@@ -1,12 +1,14 @@
 """Stock as shoppers find it: what is on hand, less what is kept back for others."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from tminus.db.database import Tx
 from tminus.domain.shopping.listing import Item, Stock
 
+Sold = Mapping[tuple[int, date], int]
+"""Units by product and the day of its count, so that a new count leaves them behind."""
 _LIVE = "(until > %(now)s AND wall_until > %(wall)s)"
 
 
@@ -19,17 +21,36 @@ class Reservation:
     live: bool
 
 
-def stock(tx: Tx, wall: datetime, product_ids: Collection[int], cart_id: str) -> dict[int, Stock]:
-    """A cart's own reservations are not kept from it."""
+def sold_since_counted(tx: Tx) -> Sold:
+    """Up to yesterday, as the planners have it. A bundle that is sold uses its parts."""
     rows = tx.rows(
-        f"""SELECT id, on_hand, counted_on,
-                   (SELECT coalesce(sum(units), 0) FROM holds
-                    WHERE product_id = p.id AND {_LIVE} AND (order_id IS NOT NULL OR cart_id <> %(cart)s))
+        """SELECT p.id, p.counted_on, sum(l.quantity * coalesce(b.quantity, 1))
+           FROM order_lines l JOIN sku_owners o USING (sku_key) LEFT JOIN bundle_parts b ON bundle_id = o.product_id
+           JOIN products p ON p.id = coalesce(b.product_id, o.product_id)
+           WHERE l.day >= (SELECT min(counted_on) FROM products) AND l.day < %s AND l.day >= p.counted_on
+           GROUP BY 1""",
+        [tx.today],
+    )
+    return {(key, counted_on): max(units, 0) for key, counted_on, units in rows}
+
+
+def stock(tx: Tx, wall: datetime, product_ids: Collection[int], sold: Sold) -> dict[int, Stock]:
+    """The count, less what has been sold since. A hand-over stands in for its sale until that day's are imported."""
+    rows = tx.rows(
+        f"""SELECT id, counted_on,
+                   on_hand - (SELECT coalesce(sum(units), 0) FROM hand_overs
+                              WHERE product_id = p.id AND day >= counted_on AND NOT EXISTS (
+                                  SELECT FROM sales_spans WHERE day BETWEEN first_day AND last_day
+                                                            AND day < %(today)s)),
+                   (SELECT coalesce(sum(units), 0) FROM holds WHERE product_id = p.id AND {_LIVE})
             FROM unnest(%(ids)s::bigint[]) wanted,
                  LATERAL (SELECT id, on_hand, counted_on FROM products WHERE id = wanted LIMIT 1) p""",
-        {"now": tx.now, "wall": wall, "ids": f"{{{','.join(map(str, product_ids))}}}", "cart": cart_id},
+        {"now": tx.now, "today": tx.today, "wall": wall, "ids": f"{{{','.join(map(str, product_ids))}}}"},
     )
-    return {key: Stock(*values) for key, *values in rows}
+    return {
+        key: Stock(None if there is None else there - sold.get((key, counted_on), 0), counted_on, held)
+        for key, counted_on, there, held in rows
+    }
 
 
 def of_cart(tx: Tx, wall: datetime, cart_id: str) -> list[Reservation]:

@@ -7,7 +7,6 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tminus.db import product_history
 from tminus.db.database import Tx
 from tminus.domain.shopping.cart import Details
 from tminus.domain.shopping.quotes import SoldLine
@@ -86,6 +85,12 @@ def begin(tx: Tx, order_id: str, cart_id: str, at: datetime) -> None:
 
 
 def withdraw(tx: Tx, cart_id: str) -> None:
+    """Only a cart's last is kept, so that beginning and withdrawing again and again leaves nothing behind."""
+    tx.run(
+        """DELETE FROM shop_orders WHERE cart_id = %(cart)s AND status = 'withdrawn'
+           AND EXISTS (SELECT FROM shop_orders WHERE cart_id = %(cart)s AND status = 'pending')""",
+        {"cart": cart_id},
+    )
     tx.run("UPDATE shop_orders SET status = 'withdrawn' WHERE cart_id = %s AND status = 'pending'", [cart_id])
 
 
@@ -123,17 +128,16 @@ def close(tx: Tx, order: Order, status: Literal["handed_over", "cancelled"]) -> 
     )
 
 
-def take_from_stock(tx: Tx, quantities: Mapping[int, int]) -> None:
-    """A bundle's parts are what leaves the shelf."""
+def hand_over(tx: Tx, quantities: Mapping[int, int]) -> None:
+    """The count is left alone: the till's sales, once imported, take these off it. A bundle's parts are what leaves."""
     tx.run(
-        """UPDATE products p SET on_hand = greatest(least(on_hand, 0), on_hand - gone.units) FROM (
-               SELECT coalesce(b.product_id, sold.id) AS id, sum(sold.quantity * coalesce(b.quantity, 1)) AS units
-               FROM unnest(%s::bigint[], %s::integer[]) AS sold (id, quantity)
-               LEFT JOIN bundle_parts b ON b.bundle_id = sold.id GROUP BY 1) gone
-           WHERE p.id = gone.id AND on_hand IS NOT NULL""",
-        [list(quantities), list(quantities.values())],
+        """INSERT INTO hand_overs AS h (day, product_id, units)
+           SELECT %s, coalesce(b.product_id, sold.id), sum(sold.quantity * coalesce(b.quantity, 1))
+           FROM unnest(%s::bigint[], %s::integer[]) AS sold (id, quantity)
+           LEFT JOIN bundle_parts b ON b.bundle_id = sold.id GROUP BY 2
+           ON CONFLICT (product_id, day) DO UPDATE SET units = h.units + excluded.units""",
+        [tx.today, list(quantities), list(quantities.values())],
     )
-    product_history.record(tx)
 
 
 def dismiss_notices(tx: Tx, action: str) -> None:

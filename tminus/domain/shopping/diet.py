@@ -28,7 +28,10 @@ _FREE_OF["nut-free"] = {"nut", "peanut"}
 _NEVER_WITH = {"vegetarian": {"fish", "shellfish"}, "vegan": {"fish", "shellfish", "dairy", "egg"}}
 DIETS = (*_FREE_OF, *_NEVER_WITH, "halal", "kosher")
 
-_RULED_OUT = re.compile(r"\b(?:no|without|avoid|hates?|allergic to|(?:don['’]?t|do not) (?:like|want))\s+([^.;!?\n]+)")
+_ALLERGIC = r"(?:allergic|allergy|allergies|intolerant|intolerance)(?: to|:)|(?:can['’]?t|cannot) (?:eat|have)"
+_AN_ALLERGY = re.compile(r"((?:\w+(?:,| and| or|, and) ){0,5}\w+)[ -](?:allerg(?:y|ies)|intoleran(?:t|ce))\b(?! to|:)")
+_DISLIKES = stems("cheese butter cream")
+_RULED_OUT = re.compile(rf"\b(no|without|avoid|hates?|(?:don['’]?t|do not) (?:like|want)|{_ALLERGIC})\s+([^.;!?\n]+)")
 _SOFTENERS = re.compile(r"\b(no|any|more|please|thanks|thank you|at all)\b")
 _FREE_FROM = re.compile(r"\w+[- ]free\b|\b(no|without) \w+", re.I)
 
@@ -70,12 +73,14 @@ def against_diet(diet: str, allergens: frozenset[str] | None, claims: Collection
 
 def ruled_out(notes: str) -> tuple[str, ...]:
     """ "No cilantro or olives, please" gives cilantro and olives."""
-    found: list[str] = []
-    for listing in _RULED_OUT.findall(notes.casefold()):
+    notes = notes.casefold()
+    found = ["gluten"] if re.search(r"\bco?eliac", notes) else []
+    for how, listing in [*_RULED_OUT.findall(notes), *(("allergic to", each) for each in _AN_ALLERGY.findall(notes))]:
         for part in re.split(r",|\b(?:or|and|nor)\b", re.split(r"\b(?:but|because|i|we)\b", listing)[0]):
             thing = _SOFTENERS.sub("", re.split(r"\b(?:in|on|for|if)\b", part)[0]).split()
             if 0 < len(thing) <= 3 and stems(" ".join(thing)):
                 found.append(" ".join(thing))
+                found += ["dairy"] if re.fullmatch(_ALLERGIC, how) and stems(found[-1])[-1] in _DISLIKES else []
     return tuple(dict.fromkeys(found))
 
 
@@ -83,9 +88,9 @@ def against_note(thing: str, described: str, allergens: frozenset[str] | None, c
     wanted = stems(thing)
     if set(wanted) <= set(stems(_FREE_FROM.sub("", described))):
         return f"contains {thing}, which the notes rule out"
-    allergen = _ALLERGENS.get(wanted[-1], "")
+    allergen = next((_ALLERGENS[word] for word in wanted if word in _ALLERGENS and word not in _DISLIKES), None)
     # "No cheese" is a dislike, and does not rule out all that holds milk.
-    if wanted[-1] not in stems(f"{allergen} wheat milk lactose soya") or f"{allergen}-free" in claims:
+    if allergen is None or (allergens is None and f"{allergen}-free" in claims):
         return None
     if allergens is None:
         return f"is not known to be free of {thing}, which the notes rule out"

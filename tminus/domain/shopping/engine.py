@@ -177,7 +177,8 @@ def _lines(plan: Plan, given: Given) -> Iterator[Line]:
 def _stock(item: Item, quantity: int, free: int | None, given: Given) -> Iterator[Reason]:
     if item.id in given.lapsed:
         yield reason("RESERVATION_EXPIRED", "informative", f"The reservation of {item.title} has run out.")
-    if free is None:
+    # Past `most_units` the merchant answers, so the count cannot be found by asking for more and more.
+    if free is None or quantity > given.rules.most_units:
         return
     low = free <= given.rules.low_stock
     if free < quantity:

@@ -18,7 +18,13 @@ class SoldLine(Line):
         return self.unit_price * self.quantity
 
 
-class Quote(Change[SoldLine]):
+class QuotedLine(SoldLine):
+    list_price: Decimal
+    short: int
+    """How many the stock lacked when the merchant was asked."""
+
+
+class Quote(Change[QuotedLine]):
     number: int
     customisation: str
     budget: Decimal | None

@@ -29,6 +29,12 @@ CREATE TABLE shelf_changes (
 
 CREATE FUNCTION change_shelf() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    -- A platform's counts are today's, so its sales change nothing here.
+    IF TG_TABLE_NAME = 'order_lines' THEN
+        IF EXISTS (SELECT FROM services WHERE store_id = current_store() AND kind = 'platform') THEN
+            RETURN NULL;
+        END IF;
+    END IF;
     IF current_store() IS NOT NULL AND current_setting('tminus.shelf_changed', true) IS DISTINCT FROM 'yes' THEN
         PERFORM set_config('tminus.shelf_changed', 'yes', true);
         DELETE FROM shelf_changes WHERE store_id = current_store() AND id IN (
@@ -40,8 +46,10 @@ END $$;
 CREATE TRIGGER shelf_added AFTER INSERT ON products FOR EACH ROW EXECUTE FUNCTION change_shelf();
 CREATE TRIGGER shelf AFTER UPDATE ON products FOR EACH ROW
 WHEN ((OLD.sku, OLD.title, OLD.status, OLD.type, OLD.price, OLD.compare_at_price, OLD.tags) IS DISTINCT FROM
-      (NEW.sku, NEW.title, NEW.status, NEW.type, NEW.price, NEW.compare_at_price, NEW.tags))
+      (NEW.sku, NEW.title, NEW.status, NEW.type, NEW.price, NEW.compare_at_price, NEW.tags)
+      OR NEW.counted_on < OLD.counted_on)
 EXECUTE FUNCTION change_shelf();
+CREATE TRIGGER shelf AFTER INSERT OR UPDATE OR DELETE ON order_lines EXECUTE FUNCTION change_shelf();
 CREATE TRIGGER shelf AFTER INSERT OR UPDATE ON listings FOR EACH ROW EXECUTE FUNCTION change_shelf();
 CREATE TRIGGER shelf AFTER INSERT OR UPDATE ON storefronts FOR EACH ROW EXECUTE FUNCTION change_shelf();
 CREATE TRIGGER shelf AFTER INSERT OR DELETE ON bundle_parts FOR EACH ROW EXECUTE FUNCTION change_shelf();
@@ -60,9 +68,13 @@ CREATE TABLE carts (
     at timestamptz NOT NULL,
     -- A request to create a cart, sent twice, must not make two.
     made_for text,
+    visitor text NOT NULL DEFAULT '',
+    -- Those that have used it, so that erasing a shopper finds all of their carts.
+    browsers text[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (store_id, id),
     UNIQUE (store_id, made_for)
 );
+CREATE INDEX ON carts (store_id, visitor);
 
 CREATE TABLE shopper_details (
     store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
@@ -111,6 +123,14 @@ CREATE TABLE holds (
 CREATE INDEX ON holds (product_id, wall_until);
 CREATE INDEX ON holds (store_id, cart_id);
 CREATE INDEX ON holds (store_id, visitor);
+
+CREATE TABLE hand_overs (
+    store_id integer NOT NULL DEFAULT current_store(),
+    product_id bigint NOT NULL REFERENCES products,
+    day date NOT NULL,
+    units integer NOT NULL,
+    PRIMARY KEY (product_id, day)
+);
 
 CREATE TABLE quotes (
     store_id integer NOT NULL DEFAULT current_store() REFERENCES stores,
@@ -162,5 +182,5 @@ CREATE TABLE refused_demand (
 
 CALL keep_apart(
     'storefronts', 'listings', 'shelf_changes', 'carts', 'shopper_details', 'shop_orders', 'holds', 'quotes',
-    'shop_events', 'refused_demand'
+    'hand_overs', 'shop_events', 'refused_demand'
 );
