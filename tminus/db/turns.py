@@ -123,6 +123,12 @@ def expire(tx: Tx) -> None:
         # Anybody may cause these, so their number has a limit too.
         last = f"SELECT id FROM turns WHERE kind = %(kind)s ORDER BY id DESC OFFSET {MOST_PUBLIC_TURNS} LIMIT 1"
         _let_go(tx, f"kind = %(kind)s AND spans IS NOT NULL AND id <= ({last})", {"kind": kind})
+    # Only a shopper's turn needs the past of these, and anybody may add to it.
+    tx.run(
+        """DELETE FROM row_changes WHERE relation IN ('carts', 'holds', 'shop_orders') AND at < least(
+               statement_timestamp() - interval '1 hour',
+               (SELECT min(began) - interval '1 hour' FROM turns WHERE kind = 'storefront' AND replay IS NOT NULL))"""
+    )
     # An hour is spared for the turns that are still going on.
     tx.run(
         """DELETE FROM row_changes WHERE at < least(

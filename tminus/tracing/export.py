@@ -9,6 +9,7 @@ from tminus.app import App
 from tminus.connectors import trace_services
 from tminus.connectors.trace_services import Outgoing, Service
 from tminus.db import outgoing_turns, turns
+from tminus.db.shop.events import forget_old
 from tminus.tracing.masks import masker_for
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ def expire_all(app: App) -> None:
         store_ids = [row[0] for row in conn.execute("SELECT id FROM stores")]
     for store_id in store_ids:
         with app.db.write(store_id) as tx:
+            forget_old(tx, app.db.clock())
             turns.expire(tx)
 
 

@@ -11,7 +11,9 @@ _OF_THEIR_CARTS = "cart_id = ANY(%(carts)s)"
 
 
 def _given(tx: Tx, email: str | None) -> dict[str, Any]:
-    sql = f"SELECT cart_id FROM shopper_details WHERE {_THEIRS} UNION SELECT cart_id FROM shop_orders WHERE {_THEIRS}"
+    sql = f"""SELECT cart_id FROM shopper_details WHERE {_THEIRS} UNION SELECT cart_id FROM shop_orders WHERE {_THEIRS}
+              UNION SELECT id FROM carts
+                    WHERE browsers && array(SELECT browser_hash FROM shopper_details WHERE {_THEIRS})"""
     return {"email": email, "carts": tx.column(sql, {"email": email})}
 
 

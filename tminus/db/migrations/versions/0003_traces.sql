@@ -115,7 +115,7 @@ BEGIN
         'customers', 'customer_orders', 'events', 'runs', 'proposals', 'proposal_lines', 'model_calls',
         'purchase_orders', 'purchase_order_lines', 'sales', 'sale_prices', 'markdowns', 'discount_codes', 'audiences',
         'campaigns', 'audit', 'stops', 'outside_servers', 'outside_tools', 'outside_calls',
-        'storefronts', 'listings', 'carts', 'shop_orders', 'holds', 'quotes', 'refused_demand'
+        'storefronts', 'listings', 'carts', 'shop_orders', 'holds', 'hand_overs', 'quotes', 'refused_demand'
     ] LOOP
         CALL keep_past(name);
     END LOOP;
