@@ -1,0 +1,1 @@
+"""The project's own cases, and the scenes that they are recorded from."""

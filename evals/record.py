@@ -1,0 +1,130 @@
+"""Records the cases again, from real runs of today's code: `python -m evals.record [PART OF A NAME]...`
+
+A case is written only if it then replays, and meets its scene's own `must` and `must_not`. With `--real`, the scenes
+for a real model ask the one that TMINUS_MODEL and OPENAI_BASE_URL name. Without, that model's last answers are their
+script, and a case whose prompts have changed since says so in its origin.
+"""
+
+import logging
+import os
+import random
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from evals.stage import SCENES, Stage
+from tminus.db import past, stories, turns
+from tminus.evals import cases, patches
+from tminus.evals.freezing import Shared, freeze, shop_of
+from tminus.evals.recordings import RecordedModel
+from tminus.evals.replay import replay
+from tminus.evals.scratch import STORE, Scratch
+from tminus.evals.suite import scratch_server, shut_out_real_services
+from tminus.spans import ID_SOURCE
+
+FOLDER = Path(__file__).parent
+OUTDATED = "scripted, with the answers of "
+
+
+def path_of(scene):
+    return FOLDER / f"{re.sub(r'[^a-z0-9/]+', '-', scene.name.lower()).strip('-')}.json"
+
+
+def seed_ids(seed):
+    """So that a case changes only when the product has."""
+    chance = random.Random(seed)
+
+    def made(prefix):
+        if prefix == "key":
+            return f"{chance.getrandbits(128):032x}"
+        return prefix + "".join(chance.choices("23456789abcdefghjkmnpqrstuvwxyz", k=8))
+
+    ID_SOURCE.set(made)
+
+
+def share(stage, name):
+    with stage.read() as tx:
+        rows = past.wind_back(tx, past.tables(tx.conn).values(), [tx.value("SELECT clock_timestamp()")]).rows
+        setup = cases.Setup(**turns.start(tx.conn, STORE, tx.config, tx.now).setup)
+        shop = shop_of(tx, setup, {table: [patches.slim(table, row) for row in each] for table, each in rows.items()})
+    cases.write(shop, FOLDER / cases.SHOPS / f"{name}.json")
+    return Shared(name, shop)
+
+
+def play(scene, stage, shops, script):
+    name = scene.shop.__name__.replace("_", "-")
+    stage.model.replies = []
+    seed_ids(name)
+    scene.shop(stage)
+    stage.start()
+    shops[name] = shops.get(name) or share(stage, name)
+    seed_ids(scene.name)
+    stage.model.replies += script
+    scene.play(stage)
+    with stage.read() as tx:
+        (run,) = stories.latest(tx, 1)
+    return freeze(stage.app, STORE, run.id, shared=shops[name], after=stage.after)
+
+
+def label(case, scene):
+    case.title, case.label, case.origin.labelled = scene.name.partition("/")[2], "right", "model-labelled"
+    for step in case.steps:
+        # A tool's whole result would be most of the file. Scenes name the parts that matter.
+        step.must = [each for each in step.must if not each.startswith("answer result.")]
+    last = case.steps[-1]
+    last.must = [*(each for each in scene.must if each not in last.must), *last.must]
+    last.must_not = [*(each for each in scene.must_not if each not in last.must_not), *last.must_not]
+
+
+def answers_of(case):
+    return [reply for step in case.steps for reply in step.model] if case else []
+
+
+def record(scene, scratch, model, shops, folder, real):
+    path, stage = path_of(scene), Stage(scratch, model, folder)
+    old = cases.parse(cases.Case, cases.read_json(path)) if scene.real and path.exists() and not real else None
+    if scene.real and not (old or real):
+        return ["it needs --real"]
+    if scene.real:
+        stage.name_of_model = real["TMINUS_MODEL"] if real else answers_of(old)[0].model
+        os.environ.update(real)
+    try:
+        case = play(scene, stage, shops, answers_of(old))
+    finally:
+        shut_out_real_services(model.url)
+    if old:
+        is_same = answers_of(old) == answers_of(case) and not old.origin.model.startswith(OUTDATED)
+        case.origin.model = case.origin.model if is_same else f"{OUTDATED}{case.origin.model} to earlier prompts"
+    label(case, scene)
+    if not (faults := replay(scratch, model, case, shops[case.shop].shop).why):
+        cases.write(case, path)
+    return faults
+
+
+def main(arguments):
+    logging.disable(logging.WARNING)
+    for module in sorted((FOLDER / "scenes").glob("[a-z]*.py")):
+        import_module(f"evals.scenes.{module.stem}")
+    real = {name: os.environ.get(name, "") for name in ("TMINUS_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")}
+    parts, real = [each for each in arguments if each != "--real"], real if "--real" in arguments else {}
+    chosen = [each for each in SCENES.values() if not parts or any(part in str(path_of(each)) for part in parts)]
+    shops, failed = {}, 0
+    with scratch_server() as (address, folder), RecordedModel() as model:
+        shut_out_real_services(model.url)
+        with Scratch(address, folder).opened() as scratch:
+            for scene in chosen:
+                try:
+                    faults = record(scene, scratch, model, shops, folder, real)
+                except Exception as error:
+                    faults = [repr(error)]
+                failed += bool(faults)
+                print(*[f"{scene.name}: {each[:400]}\n" for each in faults[:4]], sep="", end="", flush=True)
+    for path in set(cases.case_files(FOLDER).values()) - set(map(path_of, SCENES.values())):
+        print(f"No scene makes {path.relative_to(FOLDER)}, so it is left as it is.")
+    print(f"Recorded {len(chosen) - failed} of {len(chosen)} cases.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""What is played in generated shops to record the cases. Every `must` and `must_not` here is model-labelled."""
