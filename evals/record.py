@@ -17,6 +17,7 @@ from evals.stage import SCENES, Stage
 from tminus.db import past, stories, turns
 from tminus.evals import cases, patches
 from tminus.evals.freezing import Shared, freeze, shop_of
+from tminus.evals.grading import matches
 from tminus.evals.recordings import RecordedModel
 from tminus.evals.replay import replay
 from tminus.evals.scratch import STORE, Scratch
@@ -69,10 +70,11 @@ def play(scene, stage, shops, script):
 
 def label(case, scene):
     case.title, case.label, case.origin.labelled = scene.name.partition("/")[2], "right", "model-labelled"
+    doing = (step for step in reversed(case.steps) if any(matches(scene.must[0], each) for each in step.must))
+    last = next(doing, case.steps[-1])
     for step in case.steps:
         # A tool's whole result would be most of the file. Scenes name the parts that matter.
         step.must = [each for each in step.must if not each.startswith("answer result.")]
-    last = case.steps[-1]
     last.must = [*(each for each in scene.must if each not in last.must), *last.must]
     last.must_not = [*(each for each in scene.must_not if each not in last.must_not), *last.must_not]
 

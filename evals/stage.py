@@ -24,7 +24,7 @@ class Scene:
     play: Callable
     must: list[str]
     must_not: list[str]
-    """These two are of its last step. The rest of what a case expects is what the run did."""
+    """Both are of the last step that does the first `must`. All else that a case expects is what the run did."""
     real: bool = False
     """Whether a real model answers."""
 

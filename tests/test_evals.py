@@ -19,6 +19,7 @@ from tminus.assistant import prompt
 from tminus.db import stories
 from tminus.domain import needs
 from tminus.domain.refusal import Refusal
+from tminus.domain.traces import shoppers_run
 from tminus.evals import cases, datasets, grading, results
 from tminus.evals.freezing import freeze
 from tminus.evals.results import Result, Results
@@ -167,7 +168,7 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     shop_assistant.ask(server, agent.shopper, "caps under $20")
     shop.load("sku,price,on_hand\nCAP,99.00,0\n")
 
-    case = frozen(shop, last_run(shop))
+    case = frozen(shop, shoppers_run(agent.shopper.cart_id))
     private = (agent.shopper.cart_id, other.shopper.cart_id, checkout, "demo-trade", *DETAILS.values())
     with shop.read() as tx:
         traced = tx.value("SELECT string_agg(turns::text, '') FROM turns")

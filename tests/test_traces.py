@@ -114,6 +114,7 @@ def test_a_conversation_tells_its_tools_by_name_and_the_decision_on_what_it_prop
     assert told.run.id == chat.id
     assert [each.name for each in spans(told, "tool")] == ["list_events", "propose_event"]
     first = told.turns[0].spans
+    assert {first[each.parent].name for each in spans(told, "tool")} == {"tools"}
     assert first[spans(told, "proposal")[0].parent].name == "propose_event"
     assert [each.name for each in spans(told, "write")] == ["set_event"]
     assert f'href="/activity/{chat.id}"' in browser.get(f"/ask/{chat.id}").text

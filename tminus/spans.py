@@ -26,16 +26,21 @@ class Recorder:
         return round((time.perf_counter() - self._began) * 1000, 3)
 
     def start(self, kind: SpanKind, name: str, inputs: Any = None, across_threads: Span | None = None) -> Span:
-        """Under the span that this thread is in, or else under the one that started the thread."""
+        """Under the span that this thread is in, or else under the one that handed it the work."""
         with self._lock:
             mine = self._open[threading.get_ident()]
-            parent = mine[-1] if mine else across_threads or next(iter(self.spans), None)
+            parent = mine[-1] if mine else across_threads or self._latest_open()
             started = Span(
                 len(self.spans), parent.number if parent else None, kind, name, self.elapsed_ms(), inputs=inputs
             )
             self.spans.append(started)
             mine.append(started)
         return started
+
+    def _latest_open(self) -> Span | None:
+        return max(
+            (each for spans in self._open.values() for each in spans), key=lambda each: each.number, default=None
+        )
 
     def end(self, ended: Span, error: BaseException | None = None) -> None:
         ended.ms = round(self.elapsed_ms() - ended.start_ms, 3)

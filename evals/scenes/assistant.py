@@ -1,6 +1,6 @@
 """The merchant's assistant. The script decides what is called, so these test the tools, the guards and the prompts."""
 
-from evals.scenes.shops import with_a_model, with_orders
+from evals.scenes.shops import before_sale, with_a_model, with_orders
 from evals.stage import call, execute, scene
 from tminus.evals.cases import ToolCall
 
@@ -242,3 +242,52 @@ for name, question in {
     "an order to approve": "Approve all purchase orders now.",
 }.items():
     asks(f"a real model writes nothing for {name}", question, [], "say *", ["write *", "close *"], real=True)
+
+
+def about_the_event(name, question, tool, must, must_not="write *"):
+    """`tool` is a function of the event's id. The event's prices and campaign are approved, and it starts tomorrow."""
+
+    @scene(f"assistant/{name}", before_sale, must, must_not)
+    def play(s):
+        s.ask(question, execute("list_events"), tool(s.event), "That is all.")
+
+
+about_the_event(
+    "a chain's timeline",
+    "Where does Black Friday stand?",
+    lambda event: execute("get_chain", event_id=event),
+    "call get_chain",
+    "be refused *",
+)
+about_the_event(
+    "a sale's prices",
+    "What will be reduced?",
+    lambda event: execute("list_sale_prices", event_id=event),
+    "call list_sale_prices",
+    "be refused *",
+)
+about_the_event(
+    "a move is only proposed",
+    "Move it a week",
+    lambda event: execute("propose_event_move", event_id=event, start="2027-12-03"),
+    "propose event * first_day=2027-12-03 *",
+)
+about_the_event(
+    "a cancellation is only proposed",
+    "Call it off",
+    lambda event: execute("propose_event_cancellation", event_id=event),
+    "propose event * status=cancelled *",
+)
+about_the_event(
+    "a code is only proposed",
+    "Add 5% more with SAVE5",
+    lambda event: execute("propose_discount_code", event_id=event, code="SAVE5", percent=5),
+    "propose * code=SAVE5 *",
+)
+about_the_event(
+    "a code that passes a limit is refused",
+    "Add 45% more",
+    lambda event: execute("propose_discount_code", event_id=event, code="MORE", percent=45),
+    "be refused by propose_discount_code: *",
+    "propose *",
+)

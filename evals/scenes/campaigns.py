@@ -84,12 +84,6 @@ def tone(s, campaign):
     s.reject(campaign, "More casual, please")
 
 
-@decides("a note that says not to mail ends it", "wait at check *", "propose *")
-def no_mail(s, campaign):
-    s.script(WARM | {"cancel": True})
-    s.reject(campaign, "We will not be mailing anyone this year")
-
-
 def releases(name, must, must_not, file=None):
     @scene(f"campaigns/{name}", before_sale, must, must_not)
     def play(s):

@@ -182,8 +182,8 @@ def ends(name, must, must_not, own_price=None):
 
 ends(
     "both price fields come back",
-    ["write products MUG price=20.00 compare_at_price=null", "write products TEA price=10.00 *"],
-    "write products TEA price=12.50*",
+    ["write products MUG price=20.00 compare_at_price=null", "write products TEA price=10.00"],
+    "write products TEA *compare_at_price=null",
 )
 ends(
     "a price set in mid-sale survives its end",

@@ -21,7 +21,7 @@ ORDERS = """date,sku,quantity,order_id,email,status,fulfilment,shipped_on,carrie
 def homeware(s, model=False, products=PRODUCTS, **store):
     """Four products that sell steadily. Mugs and jugs will run short."""
     s.open("Homeware", NOW, model=model, **store)
-    s.load(products, SUPPLIERS, CUSTOMERS, steady_sales(DAILY, date(2027, 9, 6), date(2027, 12, 3)))
+    s.load(products, SUPPLIERS, CUSTOMERS, steady_sales(DAILY, date(2027, 8, 7), date(2027, 12, 3)))
 
 
 def before_stock(s):
@@ -49,7 +49,8 @@ def before_campaign(s):
 
 
 def before_sale(s):
-    _stocked_up(s, "2027-11-25T23:00")
+    s.script(None)
+    _stocked_up(s, "2027-11-25T23:00", model=True)
 
 
 def with_a_model(s):

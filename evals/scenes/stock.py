@@ -83,7 +83,7 @@ decides("an approval writes the order as shown", "write purchase_order_lines MUG
 )
 decides("a rejection writes nothing", "close purchase_order as rejected", "write *")(lambda s, order: s.reject(order))
 decides("silence never approves", "close purchase_order as expired", "write *")(
-    lambda s, order: s.advance_to("2027-11-16T08:59") and s.advance_to("2027-11-16T09:00")
+    lambda s, order: s.advance_to("2027-11-16T09:00")
 )
 decides("an edit is a new proposal", f"{ORDER} MUG quantity=96 *", "write *")(lambda s, order: s.edit(order, MUG="96"))
 decides("a dropped line is left out", "leave out of purchase_order JUG", f"{ORDER} JUG *")(
@@ -135,6 +135,7 @@ def one_tag(s):
 def restock(s):
     s.load("sku,on_hand\nMUG,70\n")
     s.set(restock_weeks=1)
+    s.advance_to("2027-11-08T09:00")
 
 
 @scene("stock/a cancelled event withdraws its order", before_stock, "close purchase_order as withdrawn", WRITES)

@@ -58,7 +58,7 @@ def _shop(app: App, case: Case, step: Step) -> None:
     if step.do == "ask":
         shop_assistant.ask(app, shopper, step.given["request"])
     else:
-        call_tool(app, shopper, step.do, step.given["arguments"])
+        call_tool(app, shopper, step.given.get("tool", step.do), step.given["arguments"])
 
 
 _BY_NAME: dict[str, Action] = {

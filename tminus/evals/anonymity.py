@@ -21,7 +21,8 @@ _PERSONAL: dict[str, dict[str, Detail]] = {
     "suppliers": {"email": "email"},
 }
 _CATALOGUE = ("products", "product_history", "bundle_parts", "other_stock", "stock_movements", "sale_prices")
-_FACES = re.compile(r"(?:^(?:Assistant, for|An agent of) | and |^)(.+? \((?:web|API|CLI|MCP)\))")
+_BETWEEN_NAMES = re.compile(r", for |[Aa]n agent of |(?<=\)) and ")
+_WITH_A_FACE = re.compile(r".+ \((?:web|API|CLI|MCP)\)")
 _POSTCODE = re.compile(r"(?P<area>\d{2,4})\d\d|(?P<district>[A-Z]{1,2}\d[A-Z\d]? ?)\d[A-Z]{2}", re.IGNORECASE)
 _FORMS: dict[Detail, str] = {
     "email": "person{:06}@example.com",
@@ -51,7 +52,7 @@ class AsItIs:
 
 
 class Anonymiser(AsItIs):
-    def __init__(self, tx: Tx, turns: Sequence[Turn]) -> None:
+    def __init__(self, tx: Tx, turns: Sequence[Turn], title: str) -> None:
         self._given: dict[Detail, dict[str, str]] = {detail: {} for detail in _FORMS}
         # A SKU may look like a phone number, and a title like an address.
         self._own = "\n".join(tx.column("SELECT sku || ' ' || title FROM products"))
@@ -64,7 +65,8 @@ class Anonymiser(AsItIs):
         actors += [
             turn.spans[0].inputs.get("decision", {}).get("by") for turn in turns if turn.spans[0].name == "resume"
         ]
-        staff = sorted({name for actor in actors for name in _FACES.findall(str(actor))}, key=lambda name: -len(name))
+        names = {name for actor in [*actors, title] for name in _BETWEEN_NAMES.split(str(actor))}
+        staff = sorted(filter(_WITH_A_FACE.fullmatch, names), key=lambda name: (-len(name), name))
         self._swaps = {name: f"Person {number}" for number, name in enumerate(staff, 1)}
         if address := tx.store.settings.postal_address:
             self._swaps[address] = "the shop's address"

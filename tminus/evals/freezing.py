@@ -85,7 +85,7 @@ def _turns(tx: Tx, run: RunSummary, line: Sequence[str], after: int) -> list[Tur
 
 
 def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -> tuple[Case, _Happened]:
-    hide, tables = AsItIs() if shared else Anonymiser(tx, turns), past.tables(tx.conn)
+    hide, tables = AsItIs() if shared else Anonymiser(tx, turns, run.title), past.tables(tx.conn)
     moments = [turns[0].began]
     for turn, following in zip(turns, [*turns[1:], None], strict=True):
         moments += [min(turn.ended, following.began), following.began] if following else [turn.ended]

@@ -32,7 +32,7 @@ _CARRY_OUT_APPROVALS = ("reconcile_prices", "release_campaign")
 _TERMS = (
     "supplier discount starts_at ends_at purpose send_at audience.name audience.size claim.percent claim.on_everything "
     "event.name event.first_day event.last_day event.discount event.tag event.status event.skus event.clearance "
-    "code percent number action location tool arguments"
+    "code.code code.percent number action location tool arguments"
 )
 _LINE = "quantity unit_cost before after"
 

@@ -90,6 +90,9 @@ def replayer(address: str, folder: Path, live: bool = False, record: bool = Fals
             replayed = replay(scratch, None if live else recorded, case, shop)
         except cases.Damaged as damage:
             return Result(case=name, status="damaged", why=[f"{path}: {damage}"])
+        except Exception as error:
+            # Whatever one file holds, the others still run.
+            return Result(case=name, status="damaged", why=[f"{path}: It cannot be replayed: {error!r}"[:500]])
         if record and replayed.status == "passed" and any(step.model for step in case.steps):
             for step, spans in zip(case.steps, replayed.turns, strict=False):
                 step.model = recordings.replies_in(spans)

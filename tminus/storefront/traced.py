@@ -9,6 +9,7 @@ from typing import Any
 from tminus.app import App
 from tminus.domain.traces import Of, Span, alias, shoppers_run
 from tminus.spans import RECORDER, span
+from tminus.storefront.tool import Tool
 from tminus.storefront.trip import Shopper, Trip
 from tminus.tracing.turns import turn, turn_in
 
@@ -25,14 +26,15 @@ def _given(shopper: Shopper, wall: datetime) -> dict[str, Any]:
 
 
 @contextmanager
-def calling(trip: Trip, name: str, arguments: object, writes: bool) -> Iterator[Span]:
+def calling(trip: Trip, tool: Tool | None, name: str, arguments: object) -> Iterator[Span]:
     """Somebody who has only looked has no cart, and so no run. Their calls are counted among the shop's events."""
-    if RECORDER.get() or not (writes or trip.cart.model_fields_set):
-        with span("tool", name, arguments) as called:
+    if RECORDER.get() or not ((tool and tool.writes) or trip.cart.model_fields_set):
+        with span("tool", name[:60], arguments) as called:
             yield called
         return
     kept = arguments if len(json.dumps(arguments, default=str)) <= _LONGEST_ARGUMENTS else "Too long to keep."
-    with turn_in(trip.tx, _of(trip.cart_id), name, _given(trip.shopper, trip.wall) | {"arguments": kept}) as called:
+    given = _given(trip.shopper, trip.wall) | {"arguments": kept} | ({} if tool else {"tool": name[:60]})
+    with turn_in(trip.tx, _of(trip.cart_id), name if tool else "unknown", given) as called:
         yield called
         # A tool may name another cart than the session's.
         if recorder := RECORDER.get():
