@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo faults fuzz release-database test lint bench lock
+.PHONY: demo faults fuzz release-database test evals lint bench lock
 
 demo: .venv/ready
 	$(BIN)/tminus demo $(ARGS)
@@ -10,6 +10,9 @@ test: .venv/ready
 	@command -v chromium chromium-browser google-chrome >/dev/null || $(BIN)/playwright install chromium \
 		|| echo "No Chromium could be installed, so the browser tests will be skipped."
 	$(BIN)/pytest -n 2 $(ARGS)
+
+evals: .venv/ready
+	TMINUS_HOME=.venv/evals $(BIN)/tminus eval run $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

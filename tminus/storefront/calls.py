@@ -94,7 +94,7 @@ def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answe
         with keeping_failure(app, shopper.store_id), shopping(app, shopper, locked=writes) as trip:
             trip.fetched = fetched
             keep_to_the_rate(trip)
-            with calling(trip, name if tool else "unknown", arguments, writes) as traced:
+            with calling(trip, tool, name, arguments) as traced:
                 try:
                     outcome, changed = _run(trip, tool, name, arguments)
                 except Refused as refused:
