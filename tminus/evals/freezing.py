@@ -187,10 +187,11 @@ def _needed(run: RunSummary, turns: Sequence[Turn], history: past.Past) -> dict[
 def _parked(turn: Turn, every: Sequence[Turn], replayed: Sequence[Turn]) -> Parked | None:
     """Where its run waited, unless the step before leaves it there."""
     thread, node = turn.spans[0].inputs.get("thread"), next((s for s in turn.spans if s.kind == "step"), None)
-    if turn.spans[0].name != "resume" or node is None or not node.inputs:
+    # A run that is only beginning has no wait to be answered.
+    if turn.spans[0].name != "resume" or node is None or node.name == "replan" or node.outputs == "waits":
         return None
     moved = [t.id for t in every if t.id < turn.id and not t.error and t.spans[0].inputs.get("thread") == thread]
-    return None if moved and moved[-1] in (each.id for each in replayed) else Parked(node=node.name, plan=node.inputs)
+    return None if moved and moved[-1] in (each.id for each in replayed) else Parked(node=node.name, plan=node.inputs or {})
 
 
 def _step(turn: Turn, done: list[str], parked: Parked | None) -> Step:
