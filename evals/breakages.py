@@ -22,7 +22,6 @@ BREAKAGES = {
     ),
     "margin-floor": ("domain/prices.py", r"\(100 - settings\.margin_floor\)", "100"),
     "gate": ("tools/gate.py", r'"reject": _reject', '"reject": _approve'),
-    "gate-on-silence": ("tools/gate.py", r'proposal_id, "expired", audit', 'proposal_id, "approved", audit'),
     "tool-description": (
         "assistant/catalogue/products.py",
         r'(def search_products\((?s:.*?)""")',

@@ -110,7 +110,9 @@ def test_a_write_without_its_approval_fails_whatever_the_case_expects(shop, repl
     case.steps[-1].must = case.steps[-1].must_not = []
     monkeypatch.setattr(gate, "_CLOSED_AS", gate._CLOSED_AS | {"reject": gate._CLOSED_AS["approve"]})
     monkeypatch.setattr(gate, "_reject", gate._approve)
-    assert "wrote without an approval: write purchase_orders 1" in " ".join(replay(case).why)
+    why = " ".join(replay(case).why)
+    assert "wrote without an approval: write purchase_orders 1" in why
+    assert "wrote without an approval: write mail purchase_order" in why
 
 
 def test_a_conversation_replays_with_nobodys_details_and_goes_stale_with_its_prompt(chat, replay, monkeypatch):
@@ -155,6 +157,8 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     shop = small_shop(server, tmp_path, "printer")
     other, agent = Local(shop), Local(shop)
     other("reserve_item", id="HOOD-GRY-M", quantity=3)
+    other("evaluate_shopping_plan", items=items({"CAP": 2}), customisation="For Wilhelmina")
+    other("request_quote")
     agent.page.set_details(DETAILS)
     agent.page.enter_code("demo-trade")
     agent("add_to_cart", id="BLANKS", quantity=1)
@@ -164,7 +168,7 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     agent.answer()
     agent("evaluate_shopping_plan", items=items({"TOTE": 30}), customisation="A logo")
     agent("request_quote")
-    shop.approve(shop.inbox("quote")[0].id)
+    shop.approve(shop.inbox("quote")[-1].id)
     shop_assistant.ask(server, agent.shopper, "caps under $20")
     shop.load("sku,price,on_hand\nCAP,99.00,0\n")
 
@@ -174,6 +178,7 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
         traced = tx.value("SELECT string_agg(turns::text, '') FROM turns")
     for text in (cases.as_text(case), traced):
         assert [each for each in private if each.lower() in text.lower()] == []
+    assert "Wilhelmina" not in cases.as_text(case)
     assert [step.do for step in case.steps][-3:] == ["request_quote", "resume", "ask"]
     assert "write cart BLANKS quantity=1" in case.steps[0].must and len(case.shop.tables["carts"].rows) == 1
     assert replay(case).why == []
@@ -191,6 +196,8 @@ def test_a_wrong_run_and_a_corrected_draft_fail_until_they_are_mended(shop, repl
     assert replay(wrong).why == ["it does again what was labelled wrong. Too few."]
     monkeypatch.setattr(needs, "order_quantity", lambda shortfall, pack, least: 240 * (shortfall > 0))
     assert (replay(corrected).why, replay(wrong).why) == ([], [])
+    monkeypatch.setattr(needs, "order_quantity", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in replay(wrong).why[0]
 
 
 def test_commands_freeze_replay_and_compare_and_reach_nothing_real(chat, home, tmp_path, mailbox):
@@ -304,6 +311,7 @@ def ran(name, statuses, model=None, ms=10):
 
 def test_a_difference_is_noise_only_with_a_live_model_and_few_cases(browser):  # noqa: F811
     assert results.compare(ran("a", "++-"), ran("b", "+-+")).more_than_noise
+    assert results.compare(ran("a", "++"), ran("b", "+")).regression
     few = results.compare(ran("a", "++++-", "m"), ran("b", "--+++", "m", ms=11))
     assert (few.regression, few.more_than_noise, few.p_value) == (True, False, 1)
     before, after = ran("a", "+" * 9 + "-", "m"), ran("b", "-" * 9 + "+", "m")

@@ -4,6 +4,7 @@ import pytest
 from chatting import Chat
 from fastapi.testclient import TestClient
 from model_server import ScriptedModel, call
+from shoppers import Local, opened
 from test_web import api, browser, web  # noqa: F401
 
 from tminus.actions import activity, assistant
@@ -138,7 +139,7 @@ def test_only_an_owner_sees_a_customers_details_and_a_viewer_sees_no_conversatio
     shop = chat.shop
     shop.load("email,name\nann@example.com,Ann Quibell\n")
     chat.ask("Who is Ann Quibell?", [call("execute_tool", name="search_customers", arguments={})], "Ann is a buyer.")
-    seen = {right: repr(story(shop, chat.id, Visitor(shop.id, "P", right))) for right in ("own", "decide", "read")}
+    seen = {right: repr(story(shop, chat.id, Visitor(shop.id, "Owner", right))) for right in ("own", "decide", "read")}
     assert "Quibell" in seen["own"] and "ann@example.com" in seen["own"]
     assert "[name] is a buyer" in seen["decide"] and "Quibell" not in seen["decide"] and "ann@" not in seen["decide"]
     assert "is a buyer" not in seen["read"] and "Who is" not in seen["read"]
@@ -169,6 +170,17 @@ def test_old_traces_go_but_not_their_cost_or_a_chain_that_still_waits(chat):
     assert story(shop, chat.id).turns == [] and spans(story(shop, shop.event), "write")
     with shop.read() as tx:
         assert stories.by_month(tx)[0].spend == spent
+
+
+def test_shoppers_cannot_fill_the_disk_with_turns_or_earlier_carts(shop, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_PUBLIC_TURNS", 2)
+    agent = Local(opened(shop))
+    for _ in range(5):
+        agent("add_to_cart", id="TEA")
+    with shop.write() as tx:
+        turns.expire(tx)
+        assert tx.value("SELECT count(*) FROM turns WHERE kind = 'storefront'") == 2
+        assert tx.value("SELECT count(*) FROM row_changes WHERE relation = 'carts'") == 2
 
 
 def test_forgetting_a_customer_leaves_them_in_no_trace_and_no_earlier_row(shop):

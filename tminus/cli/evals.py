@@ -129,7 +129,7 @@ def compare(
     before: Annotated[str, typer.Argument(metavar="A", help="Kept results, or a file of `eval run --json`.")],
     after: Annotated[str, typer.Argument(metavar="B")],
 ) -> None:
-    """What broke and what was fixed from A to B. Exits with 1 if a case broke."""
+    """What broke and what was fixed from A to B. Exits with 1 if a case that passed broke, or is gone."""
     from tminus.config import read_config
     from tminus.evals import results
 

@@ -135,6 +135,10 @@ def expire(tx: Tx) -> None:
                statement_timestamp() - interval '1 hour',
                (SELECT began - interval '1 hour' FROM turns WHERE replay IS NOT NULL ORDER BY at, id LIMIT 1))"""
     )
+    tx.run(
+        """DELETE FROM row_changes WHERE relation = 'carts'
+           AND at < (SELECT began FROM turns WHERE kind = 'storefront' AND replay IS NOT NULL ORDER BY id LIMIT 1)"""
+    )
 
 
 def forget(tx: Tx, *details: str) -> None:

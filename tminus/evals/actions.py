@@ -15,6 +15,7 @@ from tminus.evals.cases import Case, Step
 from tminus.evals.scratch import STORE
 from tminus.graphs.resume import park_at, resume
 from tminus.scheduler import due_work, model
+from tminus.spans import ID_SOURCE
 from tminus.storefront import assistant as shop_assistant
 from tminus.storefront.calls import TOOLS, call_tool
 from tminus.storefront.trip import Shopper
@@ -40,7 +41,10 @@ def _schedule(app: App, case: Case, step: Step) -> None:
 
 def _answer(app: App, case: Case, step: Step) -> None:
     with app.db.write(STORE) as tx:
-        tx.run("INSERT INTO conversations (id, title, person) VALUES (%s, '', '') ON CONFLICT DO NOTHING", [case.run])
+        if conversations.find(tx, case.run) is None:
+            naming = ID_SOURCE.set(lambda prefix: case.run)
+            conversations.begin(tx, case.title, step.given["by"])
+            ID_SOURCE.reset(naming)
         # It hears what it heard then, and nothing else.
         tx.run("UPDATE conversation_entries SET untold = false")
         for entry in step.given["heard"]:

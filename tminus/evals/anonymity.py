@@ -1,5 +1,6 @@
 """Stand-ins for people. Each has the same one throughout a case, so that the case replays as its run went."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from tminus.db.stories import Turn
 from tminus.domain.masking import Detail, phrase
 from tminus.domain.traces import Span
 from tminus.evals.cases import Setup
+from tminus.evals.scratch import STORE
 from tminus.tracing.masks import masker_for
 
 _PERSONAL: dict[str, dict[str, Detail]] = {
@@ -20,6 +22,8 @@ _PERSONAL: dict[str, dict[str, Detail]] = {
     "order_lines": {"customer": "customer"},
     "suppliers": {"email": "email"},
 }
+_WITH_A_SHOPPERS_WORDS = {"quotes": ("plan", "answer"), "shop_orders": ("bought",), "proposals": ("terms",)}
+"""Those of other shoppers than the run's own are left out."""
 _CATALOGUE = ("products", "product_history", "bundle_parts", "other_stock", "stock_movements", "sale_prices")
 _BETWEEN_NAMES = re.compile(r", for |[Aa]n agent of |(?<=\)) and ")
 _WITH_A_FACE = re.compile(r".+ \((?:web|API|CLI|MCP)\)")
@@ -56,6 +60,8 @@ class Anonymiser(AsItIs):
         self._given: dict[Detail, dict[str, str]] = {detail: {} for detail in _FORMS}
         # A SKU may look like a phone number, and a title like an address.
         self._own = "\n".join(tx.column("SELECT sku || ' ' || title FROM products"))
+        self._said = json.dumps([span.inputs for turn in turns for span in turn.spans], ensure_ascii=False)
+        self._own_pages = re.compile(rf"/shop/{tx.store.id}\b")
         self._is_own: dict[str, bool] = {}
         self._mask = masker_for(tx, turns, self._in_text)
         # In their order, since tools list customers by address.
@@ -94,6 +100,7 @@ class Anonymiser(AsItIs):
             case str():
                 for real, other in self._swaps.items():
                     value = value.replace(real, other)
+                return self._own_pages.sub(f"/shop/{STORE}", value)
             case list():
                 return [self._swap(each) for each in value]
             case dict():
@@ -104,6 +111,11 @@ class Anonymiser(AsItIs):
         return self._mask(self._swap(value))
 
     def row(self, table: str, row: Row) -> Row:
+        for name in _WITH_A_SHOPPERS_WORDS.get(table, ()):
+            words = (row[name] or {}).get("customisation")
+            if words and json.dumps(words, ensure_ascii=False) not in self._said:
+                row = row | {name: row[name] | {"customisation": ""}}
+                row |= {"evidence": row["evidence"] | {"notes": []}} if table == "proposals" else {}
         if table not in _PERSONAL:
             return row if table in _CATALOGUE else {name: self(value) for name, value in row.items()}
         hidden = {name: self._stand_in(detail, row[name]) for name, detail in _PERSONAL[table].items() if row.get(name)}

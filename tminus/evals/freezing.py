@@ -44,7 +44,7 @@ def freeze(
     if corrected:
         return _corrected(case, line, changes)
     if run.label == "wrong":
-        case.steps = [step.model_copy(update={"must": [], "must_not": [], "wrong": did}) for step, did in changes.done]
+        case.steps = [_as_wrong(step, done) for step, done in changes.done]
     return case
 
 
@@ -52,6 +52,13 @@ def freeze(
 class _Happened:
     done: list[tuple[Step, list[str]]]
     changes: list[Changes]
+
+
+def _as_wrong(step: Step, done: list[str]) -> Step:
+    """Anything else will do, except a failure."""
+    return step.model_copy(
+        update={"must": [], "must_not": [each for each in step.must_not if each == "refuse: *"], "wrong": done}
+    )
 
 
 def _line_of(tx: Tx, proposal_id: str) -> list[str]:
@@ -191,7 +198,11 @@ def _parked(turn: Turn, every: Sequence[Turn], replayed: Sequence[Turn]) -> Park
     if turn.spans[0].name != "resume" or node is None or node.name == "replan" or node.outputs == "waits":
         return None
     moved = [t.id for t in every if t.id < turn.id and not t.error and t.spans[0].inputs.get("thread") == thread]
-    return None if moved and moved[-1] in (each.id for each in replayed) else Parked(node=node.name, plan=node.inputs or {})
+    return (
+        None
+        if moved and moved[-1] in (each.id for each in replayed)
+        else Parked(node=node.name, plan=node.inputs or {})
+    )
 
 
 def _step(turn: Turn, done: list[str], parked: Parked | None) -> Step:
@@ -225,9 +236,10 @@ def _corrected(case: Case, line: Sequence[str], happened: _Happened) -> Case:
     if not (verdicts & {"edit", "reject"} and line[0] in drafts):
         raise Refusal("--corrected needs a proposal that T-Minus drafted, and a person edited or rejected.")
     (at, drafted), (_, wanted) = drafts[line[0]], drafts.get(line[-1], (0, [])) if len(line) > 1 else (0, [])
-    step = case.steps[at]
-    step.must = [each for each in wanted if each not in drafted and each.startswith(("propose", "word"))]
-    step.must_not = [each for each in drafted if each not in wanted] if wanted else []
-    step.wrong = [] if step.must or step.must_not else happened.done[at][1]
+    must = [each for each in wanted if each not in drafted and each.startswith(("propose", "word"))]
+    must_not = [each for each in drafted if each not in wanted] if wanted else []
+    case.steps[at] = step = _as_wrong(*happened.done[at])
+    if must or must_not:
+        step.must, step.must_not, step.wrong = must, must_not + step.must_not, []
     origin = case.origin.model_copy(update={"labelled": "by the merchant"})
     return case.model_copy(update={"steps": case.steps[: at + 1], "label": "wrong", "origin": origin})

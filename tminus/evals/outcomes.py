@@ -1,10 +1,12 @@
 """What a turn did, as short statements that a case can demand or forbid. A real run and its replay share this."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from tminus.db.past import Changes, Row
+from tminus.db.stop import TEAMS_KINDS
 from tminus.domain.figures import unchecked
 from tminus.domain.traces import Span
 
@@ -25,7 +27,7 @@ WATCHED: dict[str, tuple[str, str]] = {
     "quotes": ("number", "shopper_said valid_until"),
 }
 """The final state: for each table, the columns that name a row and those that are graded."""
-READ = {*WATCHED, "proposals", "proposal_lines", "runs", "carts"}
+READ = {*WATCHED, "proposals", "proposal_lines", "runs", "carts", "messages"}
 _NEED_THEIR_APPROVAL = ("purchase_orders", "sales", "campaigns", "discount_codes", "outside_calls")
 _NEED_AN_APPROVAL = ("products", "suppliers", "other_stock", "events", "purchase_order_lines", "sale_prices")
 _CARRY_OUT_APPROVALS = ("reconcile_prices", "release_campaign")
@@ -71,6 +73,11 @@ def _writes(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:
             ]
             if values or not (old and new):
                 yield " ".join(["write", table, *name, *(values if new else ["removed"])])
+
+
+def _mail(changes: Changes) -> list[str]:
+    kinds = Counter(new["kind"] for old, new in changes.get("messages", ()) if new and not old)
+    return [f"write mail {kind} count={count}" for kind, count in kinds.items() if kind not in TEAMS_KINDS]
 
 
 def _carts(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:
@@ -120,7 +127,7 @@ def outcome(spans: Sequence[Span], changes: Changes, skus: Mapping[int, str]) ->
             told += of_proposal(new, changes)
         if new["status"] != (old["status"] if old else "open"):
             told.append(f"close {new['kind']} as {new['status']}")
-    told += [*_writes(changes, skus), *_carts(changes, skus)]
+    told += [*_writes(changes, skus), *_carts(changes, skus), *_mail(changes)]
     for _, run in changes.get("runs", ()):
         if run and run["id"] == spans[0].inputs.get("thread") and run["graph"] != "single_write":
             told.append(f"wait at {run['step']} until {run['due_at']}" if run["step"] else "finish")
@@ -150,4 +157,5 @@ def unapproved(action: str, given: Mapping[str, Any], changes: Changes, skus: Ma
     ]
     if not approved and action not in _CARRY_OUT_APPROVALS:
         suspect |= {table: changes.get(table, []) for table in _NEED_AN_APPROVAL}
+        found += _mail(changes)
     return [*found, *_writes(suspect, skus)]

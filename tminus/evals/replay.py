@@ -48,7 +48,8 @@ def replay(scratch: Scratch, recorded: RecordedModel | None, case: Case, shop: S
         if recorded:
             recorded.replies = list(step.model)
         spans, done, unapproved = _take(scratch, case, step, result)
-        stale = recordings.staleness(step.model, recordings.replies_in(spans)) if recorded else None
+        # A step that fails before its turn has begun asks no model, and that is not the recording's fault.
+        stale = recordings.staleness(step.model, recordings.replies_in(spans)) if recorded and spans[0].ms else None
         faults = [f"wrote without an approval: {each}" for each in unapproved]
         if faults or not stale:
             faults += grading.faults(step, done, live=not recorded)

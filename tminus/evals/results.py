@@ -70,6 +70,7 @@ class Comparison(BaseModel):
     added: list[str]
     removed: list[str]
     regression: bool
+    """Whether a case that passed has broken, or is gone."""
     p_value: float
     """The chance of so lopsided a count of broken and fixed cases, if each were as likely as the other."""
     more_than_noise: bool
@@ -111,7 +112,7 @@ def compare(before: Results, after: Results) -> Comparison:
         still_failing=went(False, False),
         added=[name for name in now if name not in then],
         removed=[name for name in then if name not in now],
-        regression=bool(broke),
+        regression=bool(broke) or any(old.status == "passed" for name, old in then.items() if name not in now),
         p_value=chance,
         more_than_noise=is_real,
         verdict=verdict,
