@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from tminus.db.database import Lock, Tx
 from tminus.domain.refusal import NotFound
 
-TO_THE_TEAM = "kind IN ('reminder', 'notice', 'upload', 'test', 'news', 'digest', 'invitation')"
+TEAMS_KINDS = ("reminder", "notice", "upload", "test", "news", "digest", "invitation")
+TO_THE_TEAM = f"kind IN {TEAMS_KINDS}"
 """The messages that are for the store's own people, and so go on."""
 MAYBE_GONE = "It may have gone out after the backup was made."
 STOPPED = "EXISTS (SELECT FROM stops WHERE resumed_at IS NULL)"
