@@ -214,6 +214,6 @@ class Outlook:
             )
         if (age := (self.today - last).days) > STALE_AFTER_DAYS[history.period]:
             evidence.warnings.append(
-                f"The sales data ends {age} days ago. The days since are unknown, so today's stock is an estimate."
+                f"The sales data ends {age:,} days ago. The days since are unknown, so today's stock is an estimate."
             )
         return evidence

@@ -66,7 +66,7 @@ GROUPS = {
         "trace_days": "Days to keep traces",
     },
 }
-_LABELS = {name: label for group in GROUPS.values() for name, label in group.items()}
+LABELS = {name: label for group in GROUPS.values() for name, label in group.items()}
 
 
 @dataclass(frozen=True)
@@ -80,4 +80,4 @@ class SettingField:
 def setting_field(settings: StoreSettings, name: str) -> SettingField:
     value = getattr(settings, name)
     typed = "" if value is None else "yes" if value is True else "no" if value is False else str(value)
-    return SettingField(_LABELS[name], typed, StoreSettings.model_fields[name].description, _CHOICES.get(name))
+    return SettingField(LABELS[name], typed, StoreSettings.model_fields[name].description, _CHOICES.get(name))
