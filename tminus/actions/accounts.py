@@ -10,7 +10,7 @@ from tminus.actions import passwords
 from tminus.actions.link_mail import mail_link
 from tminus.actions.stores import create_store
 from tminus.app import App
-from tminus.db import accounts, audit, credentials, members, services
+from tminus.db import accounts, audit, credentials, members, services, stores
 from tminus.db.credentials import Kind, Visitor
 from tminus.db.database import Lock
 from tminus.domain.letter import Letter
@@ -53,6 +53,8 @@ def set_up(app: App, store: str, currency: str, timezone: str, name: str, email:
         with app.db.begin(conn, store_id) as tx:
             members.save(tx, email, name, "owner", None)
             members.join(tx, email, name)
+            if email.isascii():
+                stores.save_settings(tx, tx.store.settings.changed({"owner_email": email}))
             audit.record(tx, "people", f"{name} ({email}) set the store up, and is its owner.", actor=name)
     return _session(app, email, hashed, store_id)
 

@@ -15,6 +15,7 @@ from tminus.db.ids import new_id
 from tminus.domain import words
 from tminus.domain.catalogue import set_aside
 from tminus.domain.letter import Letter
+from tminus.domain.outlook import STALE_AFTER_DAYS
 from tminus.domain.prices import Floors, discounted
 from tminus.domain.questions import copy_question
 from tminus.domain.refusal import Refusal
@@ -63,6 +64,10 @@ def _data(tx: Tx) -> tuple[str, list[str]]:
     if platform and not platform.state.get("may_write"):
         missing.append(f"{platform.name} is read-only, so no sale can be approved.")
     missing += [each.text for each in get_health(tx) if each.part == "sync" and not each.ok]
+    if last and (tx.today - last).days > max(STALE_AFTER_DAYS.values()):
+        missing.append(
+            f"Your sales end {(tx.today - last).days:,} days ago. Import newer ones, or plans rest on old figures."
+        )
     sales = f", with sales up to {words.days(last, last)}" if last else ""
     return f"{words.count(len(terms.product_ids(tx, terms.Search())), 'product')}{sales}.", missing
 

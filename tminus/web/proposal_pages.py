@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from tminus.actions import decisions
+from tminus.actions.routine import approve_routine, routine_orders
 from tminus.actions.sales import send_test
 from tminus.connectors import letters
 from tminus.db import catalogue, events, members, proposals
@@ -29,7 +30,15 @@ def inbox(visit: Visit, skip: Skip = 0) -> Response:
         found = proposals.inbox(tx, skip, PAGE + 1)
         coming = [] if found else events.coming(tx, 3)
         once = members.approved_once(tx, [each.id for each in found]) if tx.store.settings.second_approval_above else []
-        return page(visit, tx, "inbox", proposals=found, skip=skip, status=get_status(tx), coming=coming, once=once)
+        routine = routine_orders(tx, visit.who, [each.id for each in found[:PAGE] if not each.event_id])
+        shown = {"proposals": found, "routine": routine if len(routine) > 1 else [], "coming": coming, "once": once}
+        return page(visit, tx, "inbox", skip=skip, status=get_status(tx), **shown)
+
+
+@router.post("/routine/approve")
+@needs("decide")
+def approve_together(visit: Visit, shown: Text = "") -> Response:
+    return done(visit.request, "/", approve_routine(visit.app, visit.who, shown.split()))
 
 
 @router.get("/proposals/{proposal_id}")

@@ -15,6 +15,7 @@ from tminus.domain import words
 from tminus.domain.audience import describe_audience
 from tminus.domain.letter import Letter, describe_tally
 from tminus.web.access import SignedIn
+from tminus.web.links import linked
 from tminus.web.navigation import sections
 from tminus.web.setting_fields import setting_field
 
@@ -35,6 +36,7 @@ _templates.globals.update(
     PAGE=PAGE,
     timedelta=timedelta,
     setting_field=setting_field,
+    linked=linked,
 )
 
 

@@ -50,9 +50,9 @@ def message_html(visit: Visit, message_id: int) -> Response:
 
 
 @router.get("/settings")
-def settings(visit: Visit) -> Response:
+def settings(visit: Visit, show: str = "") -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "settings", groups=GROUPS)
+        return page(visit, tx, "settings", groups=GROUPS, show=show)
 
 
 @router.post("/settings")
