@@ -149,6 +149,27 @@ def test_moving_an_event_asks_again_for_prices_and_mail_and_lists_sent_orders(sh
     assert shop.price("RUG") == "80.00" and len(shop.export("mail", kind="campaign")) == 3
 
 
+@pytest.mark.parametrize(
+    ("moves", "asked_again"),
+    [
+        ([("2027-11-29", None)], False),
+        ([("2027-11-30", None)], True),
+        ([("2027-11-26", "2027-12-02")], True),
+        ([("2027-11-28", None), ("2027-11-30", None)], True),
+    ],
+)
+def test_suppliers_are_not_asked_twice_for_an_event_that_slips_three_days_at_most(shop, moves, asked_again):
+    shop.add_event()
+    shop.approve_until("2027-11-17")
+    shop.set(restock_weeks=1)
+    for start, end in moves:
+        shop.move_event(start, end)
+    shop.approve_until("2027-11-23")
+    orders = [each for each in shop.chain().steps[0].proposals if each.status == "approved"]
+    assert (len(orders) > 1) == asked_again
+    assert shop.chain().steps[1].proposals[-1].status == "approved"
+
+
 def test_extending_a_running_sale_keeps_it_on_and_mails_nobody_twice(shop):
     shop.add_event()
     shop.approve_until("2027-11-27")

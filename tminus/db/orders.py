@@ -137,6 +137,12 @@ def of_event(tx: Tx, event_id: str) -> list[PlacedOrder]:
     return tx.all(PlacedOrder, f"{_ORDERS} WHERE event_id = %s ORDER BY o.number", [event_id])
 
 
+def suppliers_of_event(tx: Tx, event_id: str) -> list[int]:
+    sql = """SELECT DISTINCT supplier_id FROM purchase_orders
+             WHERE event_id = %s AND status NOT IN ('cancelled', 'closed')"""
+    return tx.column(sql, [event_id])
+
+
 def listed(tx: Tx, skip: int = 0, most: int | None = None) -> list[PlacedOrder]:
     """Those still to come, the soonest first; then the others, the newest first."""
     order = f"CASE WHEN {_IS_OPEN} THEN expected_on END, o.number DESC"

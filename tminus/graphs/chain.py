@@ -71,7 +71,7 @@ def build() -> StateGraph[State, Turn, State, State]:
 def _replan(state: State, *, runtime: Runtime[Turn]) -> Command[str]:
     tx = runtime.context.tx
     event = events.get(tx, runtime.context.run.id)
-    fresh = Plan(revision=event.revision, suppliers_done=[], stock_done=False)
+    fresh = Plan(revision=event.revision, stock_done=False) | steps.orders_that_stand(tx, event, state["plan"])
     # A sale that is made longer or shorter while it runs needs prices, and it is too late for orders.
     under_way = "revision" in state["plan"] and tx.now >= event.starts_at(tx.store)
     return go(END if event.status == "cancelled" else "pricing" if under_way else "stock", fresh)

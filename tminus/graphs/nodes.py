@@ -37,6 +37,8 @@ class Plan(TypedDict, total=False):
     """Rejected proposals, each with the question about its note, if the model was asked."""
     revision: int
     """The version of the event that the plan is for."""
+    ordered_for: list[str]
+    """The first and last day for which orders were worked out."""
     suppliers_done: list[int]
     stock_done: bool
     transfers_asked: bool

@@ -94,7 +94,7 @@ class SendCampaign(WriteTool[Campaign]):
             title=f"Mail {people}" if change.purpose == "launch" else f"Remind {people} on the last day",
             summary=f'"{change.subject}" goes to {describe_audience(change.audience.name)} {self._when(tx, change)}.',
             worth=change.expected_takings or None,
-            worth_label="expected of its products",
+            worth_label="expected from those featured",
             waiting_costs="Without it, no mail is sent. Approved prices still apply.",
             cannot_be_undone="Mail that has gone out cannot be taken back."
             if change.via == "smtp"

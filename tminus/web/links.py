@@ -12,7 +12,7 @@ _PLACES = {
     "Without a supplier": "/products?lacking=supplier",
     "Suppliers without": "/suppliers",
 }
-_NAMED = re.compile(rf"^(?:{'|'.join(_PLACES)})|(?:(?<=\()|(?<=the setting ))(?:{'|'.join(LABELS)})\b")
+_NAMED = re.compile(rf"^(?:{'|'.join(_PLACES)})|(?:(?<=\()|(?<=the setting )|(?<=: set ))(?:{'|'.join(LABELS)})\b")
 _LINK = Markup('<a href="{}">{}</a>')
 
 
