@@ -36,11 +36,18 @@ def resend_command():
     return node_command("resend-mcp", RESEND_VERSION)
 
 
-def node_command(package, version):
-    programs = install("nodejs 22.*", user_cache_path("tminus") / "nodejs-22")
+def _node():
+    return install("nodejs 22.*", user_cache_path("tminus") / "nodejs-22")
+
+
+def npm_package(package, version):
     folder = user_cache_path("tminus") / f"{package}-{version}"
     if not (folder / ".complete").exists():
-        npm = [programs / "npm", "install", "--ignore-scripts", "--prefix", folder, f"{package}@{version}"]
-        subprocess.run(npm, env={**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}, check=True)
+        npm = [_node() / "npm", "install", "--ignore-scripts", "--prefix", folder, f"{package}@{version}"]
+        subprocess.run(npm, env={**os.environ, "PATH": f"{_node()}:{os.environ['PATH']}"}, check=True)
         (folder / ".complete").touch()
-    return [str(programs / "node"), str(folder / f"node_modules/{package}/dist/index.js")]
+    return folder / "node_modules" / package
+
+
+def node_command(package, version):
+    return [str(_node() / "node"), str(npm_package(package, version) / "dist/index.js")]

@@ -64,10 +64,8 @@ def _data(tx: Tx) -> tuple[str, list[str]]:
     if platform and not platform.state.get("may_write"):
         missing.append(f"{platform.name} is read-only, so no sale can be approved.")
     missing += [each.text for each in get_health(tx) if each.part == "sync" and not each.ok]
-    if last and (tx.today - last).days > max(STALE_AFTER_DAYS.values()):
-        missing.append(
-            f"Your sales end {(tx.today - last).days:,} days ago. Import newer ones, or plans rest on old figures."
-        )
+    if last and (age := (tx.today - last).days) > max(STALE_AFTER_DAYS.values()):
+        missing.append(f"Your sales end {age:,} days ago. Import newer ones, or plans rest on old figures.")
     sales = f", with sales up to {words.days(last, last)}" if last else ""
     return f"{words.count(len(terms.product_ids(tx, terms.Search())), 'product')}{sales}.", missing
 

@@ -54,6 +54,11 @@ class Event:
             return self.skus[bisect_left(self.skus, key) % len(self.skus)] == key
         return self.tag is None or self.tag in product.tags
 
+    def is_nudged_from(self, first_day: date, last_day: date) -> bool:
+        """Moved by three days at most, and made no longer."""
+        shift = (self.first_day - first_day).days
+        return abs(shift) <= 3 and (self.last_day - last_day).days <= shift
+
     def starts_at(self, store: Store) -> datetime:
         return store.at(self.first_day)
 

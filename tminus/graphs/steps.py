@@ -1,8 +1,11 @@
 """The chain's three drafting steps. Each proposes through a write tool, or says why there is nothing to propose."""
 
-from tminus.db import audiences, audit, catalogue, proposals, sales, services
+from datetime import date
+
+from tminus.db import audiences, audit, catalogue, orders, proposals, sales, services
 from tminus.db.audit import About
 from tminus.db.database import Tx
+from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import Purpose, in_the_models_words
 from tminus.domain.pricing import sale_terms
@@ -24,6 +27,20 @@ from tminus.tools.write import NothingToPropose
 def rounds_left(tx: Tx, timetable: Timetable, plan: Plan) -> list[Round]:
     suppliers = catalogue.suppliers_for(tx, timetable.event)
     return timetable.rounds(supplier for supplier in suppliers if supplier.id not in plan["suppliers_done"])
+
+
+def orders_that_stand(tx: Tx, event: Event, plan: Plan) -> Plan:
+    """A day's slip is not worth a second order from every supplier, since the everyday restock makes it up."""
+    was = [date.fromisoformat(each) for each in plan.get("ordered_for", [])]
+    nudged = was and event.status == "planned" and tx.store.settings.restock_weeks and event.is_nudged_from(*was)
+    if not (nudged and (placed := orders.suppliers_of_event(tx, event.id))):
+        return {"ordered_for": [str(event.first_day), str(event.last_day)], "suppliers_done": []}
+    text = (
+        f"It moved so little that the orders with {words.count(len(placed), 'supplier')} still serve. "
+        "The everyday restock makes up the rest."
+    )
+    audit.record(tx, "skipped", text, About(event.id, "stock"))
+    return {"ordered_for": plan["ordered_for"], "suppliers_done": placed}
 
 
 def order_stock(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
