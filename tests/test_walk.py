@@ -167,9 +167,8 @@ def test_a_viewer_and_a_read_token_read_and_change_nothing(routes, store, ask):
         assert token.get(f"/api/artifacts/{artifact}").status_code == 200
     for tool in OWN_TOOLS.values():
         result = call(token, tool, store).json()["result"]
-        assert ("There is no tool" in str(result)) == tool.proposes and "Call " + tool.name not in str(result), (
-            tool.name
-        )
+        assert ("There is no tool" in str(result)) == (tool.proposes or tool.personal), tool.name
+        assert f"Call {tool.name}" not in str(result), tool.name
     assert store.fingerprint() == before
 
 
