@@ -114,7 +114,7 @@ def _checkout(trip: Trip, order: orders.Order) -> Ask:
 def _from_quote(trip: Trip, request: quotes.Request) -> Bought:
     offer = request.answer
     assert offer is not None
-    lines = [SoldLine(**line.model_dump() | {"why": "", "flag": None}) for line in offer.lines]
+    lines = [SoldLine.model_validate(line.model_dump() | {"why": "", "flag": None}) for line in offer.lines]
     day = trip.today + timedelta(offer.days)
     method = f"Quote {request.number}"
     return Bought(lines=lines, fee=offer.extra, method=method, on=day, customisation=offer.customisation)
