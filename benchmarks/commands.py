@@ -5,10 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-from benchmarks.gift_shop import FILES
-from benchmarks.timing import side_by_side, verdict
+from benchmarks.gift_shop import gift_files
+from benchmarks.timing import at_each_size, side_by_side, verdict
 
 TMINUS = [sys.executable, "-m", "tminus"]
 
@@ -23,38 +22,27 @@ def peak_mb(*command: object, stop_after: float = 0) -> float:
     return usage.ru_maxrss / 1024
 
 
-with tempfile.TemporaryDirectory() as home:
-    os.environ["TMINUS_HOME"] = str(Path(home))
-    os.environ.pop("TMINUS_DATABASE_URL", None)
-    peak_mb(
-        *TMINUS,
-        "init",
-        "Gift shop",
-        "--currency",
-        "GBP",
-        "--timezone",
-        "Europe/London",
-        "--rehearsal",
-        "2011-11-11T09:00",
-    )
-    imported = peak_mb(*TMINUS, "import", *FILES)
-    planned = peak_mb(*TMINUS, "event", "add", "Black Friday", "--start", "2011-11-25", "--end", "2011-11-28")
-    idle = peak_mb(*TMINUS, "serve", "--port", 0, stop_after=10)
-    for what, megabytes, most in (("import", imported, 1000), ("plan", planned, 1000), ("serve, idle", idle, 300)):
-        verdict(f"Peak MB to {what}", megabytes, megabytes <= most, f"{most} at most")
-    helped, listed, floor = side_by_side(
-        {
+def measure(size: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TMINUS_HOME"] = home
+        os.environ.pop("TMINUS_DATABASE_URL", None)
+        place = ("--currency", "GBP", "--timezone", "Europe/London")
+        peak_mb(*TMINUS, "init", "Gift shop", *place, "--rehearsal", "2011-11-11T09:00")
+        imported = peak_mb(*TMINUS, "import", *gift_files(size))
+        planned = peak_mb(*TMINUS, "event", "add", "Black Friday", "--start", "2011-11-25", "--end", "2011-11-28")
+        idle, most = peak_mb(*TMINUS, "serve", "--port", 0, stop_after=10), 1000 if size == 1 else 4000
+        for what, megabytes, limit in (("import", imported, most), ("plan", planned, most), ("serve, idle", idle, 300)):
+            verdict(f"Peak MB to {what}", megabytes, megabytes <= limit, f"{limit} at most")
+        contenders = {
             "tminus --help": lambda: peak_mb(*TMINUS, "--help"),
             "tminus inbox": lambda: peak_mb(*TMINUS, "inbox"),
             "import langgraph.graph": lambda: peak_mb(sys.executable, "-c", "import langgraph.graph"),
         }
-    ).values()
-    verdict(
-        "--help, as a share of the import",
-        helped.seconds / floor.seconds,
-        2 * helped.seconds <= floor.seconds,
-        "0.5 at most",
-    )
-    verdict(
-        "inbox, as a share of the import", listed.seconds / floor.seconds, listed.seconds <= floor.seconds, "1 at most"
-    )
+        helped, listed, floor = (each.seconds for each in side_by_side(contenders).values())
+    verdict("--help, as a share of the import", helped / floor, 2 * helped <= floor, "0.5 at most")
+    verdict("inbox, as a share of the import", listed / floor, listed <= floor, "1 at most")
+    return {"tminus inbox": listed}
+
+
+if __name__ == "__main__":
+    at_each_size(measure)

@@ -1,28 +1,19 @@
-"""The time to forecast every product of the gift shop, fitting included, beside the LightGBM and AutoETS peers.
-
-python -m benchmarks.forecast_speed
-"""
+"""The time to forecast every product of the gift shop, fitting included, beside the LightGBM and AutoETS peers."""
 
 import os
-import statistics
-import time
-import tracemalloc
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 
 from benchmarks.accuracy import Shop, baseline
+from benchmarks.timing import at_each_size, side_by_side, verdict
 from tminus.domain.demand import History, fit
 
-RUNS, DAYS, LARGER = 5, 28, 10
-
-
-def forecast(history: History) -> None:
-    fit(history).window(history.end, history.end + timedelta(DAYS - 1)).quantile(0.9)
+DAYS = 28
 
 
 def repeated(history: History, times: int) -> History:
@@ -30,41 +21,38 @@ def repeated(history: History, times: int) -> History:
     return replace(history, category=np.tile(history.category, times), **tables)
 
 
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - wall, time.process_time() - cpu
+def repeated_data(data: Any, times: int) -> Any:
+    """The same for the peers' tables."""
+
+    def tiled(tables: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+        return tuple(np.concatenate([each] * times) for each in tables)
+
+    data.skus, data.first, data.Y = tiled((data.skus, data.first, data.Y))
+    data.C, data.Cin, data.X = tiled(data.C), tiled(data.Cin), {name: tiled(each) for name, each in data.X.items()}
+    return data
 
 
-def main() -> None:
+def measure(size: int) -> dict[str, float]:
     shop = Shop(baseline("forecast"), "gift-shop")
-    data, origin = shop.data, shop.data.T - DAYS
-    history, rows = shop.history(origin), np.arange(len(data.skus))
-    larger = repeated(history, LARGER)
+    origin = shop.data.T - DAYS
+    history, data = repeated(shop.history(origin), size), repeated_data(shop.data, size)
+    rows = np.arange(len(data.skus))
 
-    def lightgbm(*, keep_features: bool) -> None:
-        if not keep_features:
-            data.fcache.clear()
+    def lightgbm() -> None:
+        data.fcache.clear()
         data.lightgbm(origin, 0, DAYS, rows)
 
     contenders = {
-        "T-Minus": lambda: forecast(history),
-        "LightGBM": lambda: lightgbm(keep_features=False),
-        "LightGBM, features ready": lambda: lightgbm(keep_features=True),
-        "AutoETS": lambda: data.stat("AutoETS", origin, 0, DAYS, rows),
-        f"T-Minus, {LARGER} times the products": lambda: forecast(larger),
+        "T-Minus": lambda: fit(history).window(history.end, history.end + timedelta(DAYS - 1)).quantile(0.9),
+        "LightGBM": lightgbm,
     }
-    runs = [[timed(work) for work in contenders.values()] for _ in range(RUNS)]
-    print(f"{len(rows):,} products, {origin} days; medians of {RUNS} interleaved runs")
-    for name, times in zip(contenders, zip(*runs, strict=True), strict=True):
-        wall, cpu = (statistics.median(part) for part in zip(*times, strict=True))
-        print(f"{name:32} {wall:6.2f} s {cpu:6.2f} s CPU")
-    for each in (history, larger):
-        tracemalloc.start()
-        forecast(each)
-        print(f"Peak memory for {len(each.units):,} products: {tracemalloc.get_traced_memory()[1] / 1e6:,.0f} MB")
-        tracemalloc.stop()
+    if size == 1:
+        # It fits each product alone, so it cannot catch up with more of them.
+        contenders["AutoETS"] = lambda: data.stat("AutoETS", origin, 0, DAYS, rows)
+    ours, *peers = (each.seconds for each in side_by_side(contenders).values())
+    verdict("Times the speed of the faster peer", min(peers) / ours, min(peers) >= 5 * ours, "5")
+    return {"The forecast": ours}
 
 
 if __name__ == "__main__":
-    main()
+    at_each_size(measure)

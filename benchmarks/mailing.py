@@ -4,11 +4,9 @@ It needs Postfix's `smtp-sink` on the PATH. Both sides render the same text and 
 """
 
 import os
-import resource
 import smtplib
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,7 +16,7 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 from django.template import Context, Engine
 
-from benchmarks.timing import side_by_side, verdict
+from benchmarks.timing import at_each_size, side_by_side, verdict
 from tminus.actions.imports import import_files
 from tminus.actions.stores import change_settings, create_store
 from tminus.app import open_app
@@ -30,84 +28,89 @@ from tminus.domain.campaign import Campaign
 from tminus.domain.letter import NAME, UNSUBSCRIBE_LINK
 from tminus.scheduler.delivery import send_due
 
-READERS = int(sys.argv[1]) if sys.argv[1:] else 50_000
+READERS = 50_000
 SETTINGS = {"mail_from": "shop@example.com", "postal_address": "1 High St", "mail_per_second": "100000"}
 
-with socket.create_server(("127.0.0.1", 0)) as probe:
-    port = probe.getsockname()[1]
-sink = subprocess.Popen(["smtp-sink", *(["-u", "nobody"] * (os.geteuid() == 0)), f"127.0.0.1:{port}", "64"])
-time.sleep(0.5)
-settings.configure(EMAIL_HOST="127.0.0.1", EMAIL_PORT=port)
-django.setup()
 
-with tempfile.TemporaryDirectory() as home:
-    config = Config(home=Path(home), smtp_url=f"smtp://127.0.0.1:{port}", public_url="https://shop.example")
-    with open_app(config) as app:
-        who = Visitor(create_store(app, "Shop", "GBP", "Europe/London", None), "benchmark")
-        change_settings(app, who, SETTINGS)
-        people = [(f"reader{number}@example.com", f"Reader{number}") for number in range(READERS)]
-        listed = Path(home, "people.csv")
-        listed.write_text("email,name,accepts_marketing\n" + "".join(f"{email},{name},yes\n" for email, name in people))
-        import_files(app, who, [listed])
-        with app.db.write(who.store_id) as tx:
-            audience = audiences.freeze(tx, "all", "", "launch")[0]
-        lines = [
-            {"product_id": n, "sku": "S", "title": f"Product {n}", "why": "", "before": 9, "after": 7, "was": 9}
-            for n in range(6)
-        ]
-        dates = {"first_day": tx.today, "last_day": tx.today, "send_at": tx.now}
-        texts = {
-            "event": "Sale",
-            "subject": "Sale: 20% off",
-            "message": "It has begun.",
-            "purpose": "launch",
-            "via": "smtp",
-        }
-        rest = {"event_id": "", "claim": None, "code": None, "audience_sizes": {}, "expected_takings": 0}
-        letter = letters.campaign(tx.store, Campaign(lines=lines, audience=audience, **dates, **texts, **rest))
+def measure(size: int) -> dict[str, float]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    sink = subprocess.Popen(["smtp-sink", *(["-u", "nobody"] * (os.geteuid() == 0)), f"127.0.0.1:{port}", "64"])
+    time.sleep(0.5)
+    settings.configure(EMAIL_HOST="127.0.0.1", EMAIL_PORT=port)
+    django.setup()
 
-        def reset() -> None:
-            with app.db.connection() as conn:
-                conn.execute("TRUNCATE mails; DELETE FROM messages")
-
-        def ours() -> None:
-            with app.db.write(who.store_id) as tx:
-                message_id = mail.write(tx, "campaign", letter)
-                mail.address_to_audience(tx, message_id, audience.id, "", "launch")
-            send_due(app, who.store_id)
-            with app.db.read(who.store_id) as tx:
-                assert mail.get(tx, message_id).tally == {"sent": READERS}
-
-        text, html = (
-            Engine().from_string(body.replace(NAME, " {{ name }}").replace(UNSUBSCRIBE_LINK, "{{ link }}"))
-            for body in (letter.text, letter.html or "")
-        )
-
-        def build(email: str, name: str) -> EmailMultiAlternatives:
-            link = f"https://shop.example/unsubscribe/{name}"
-            headers = {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
-            context = Context({"name": name, "link": link})
-            message = EmailMultiAlternatives(
-                letter.subject, text.render(context), "shop@example.com", [email], headers=headers
+    with tempfile.TemporaryDirectory() as home:
+        config = Config(home=Path(home), smtp_url=f"smtp://127.0.0.1:{port}", public_url="https://shop.example")
+        with open_app(config) as app:
+            who = Visitor(create_store(app, "Shop", "GBP", "Europe/London", None), "benchmark")
+            change_settings(app, who, SETTINGS)
+            people = [(f"reader{number}@example.com", f"Reader{number}") for number in range(READERS * size)]
+            listed = Path(home, "people.csv")
+            listed.write_text(
+                "email,name,accepts_marketing\n" + "".join(f"{email},{name},yes\n" for email, name in people)
             )
-            message.attach_alternative(html.render(context), "text/html")
-            return message
+            import_files(app, who, [listed])
+            with app.db.write(who.store_id) as tx:
+                audience = audiences.freeze(tx, "all", "", "launch")[0]
+            lines = [
+                {"product_id": n, "sku": "S", "title": f"Product {n}", "why": "", "before": 9, "after": 7, "was": 9}
+                for n in range(6)
+            ]
+            dates = {"first_day": tx.today, "last_day": tx.today, "send_at": tx.now}
+            texts = {
+                "event": "Sale",
+                "subject": "Sale: 20% off",
+                "message": "It has begun.",
+                "purpose": "launch",
+                "via": "smtp",
+            }
+            rest = {"event_id": "", "claim": None, "code": None, "audience_sizes": {}, "expected_takings": 0}
+            letter = letters.campaign(tx.store, Campaign(lines=lines, audience=audience, **dates, **texts, **rest))
 
-        def peer() -> None:
-            assert get_connection().send_messages(build(*person) for person in people) == READERS
+            def reset() -> None:
+                with app.db.connection() as conn:
+                    conn.execute("TRUNCATE mails; DELETE FROM messages")
 
-        def floor() -> None:
-            prebuilt = build(*people[0]).message().as_bytes(linesep="\r\n")
-            with smtplib.SMTP("127.0.0.1", port) as smtp:
-                for email, _ in people:
-                    smtp.sendmail("shop@example.com", [email], prebuilt)
+            def ours() -> None:
+                with app.db.write(who.store_id) as tx:
+                    message_id = mail.write(tx, "campaign", letter)
+                    mail.address_to_audience(tx, message_id, audience.id, "", "launch")
+                send_due(app, who.store_id)
+                with app.db.read(who.store_id) as tx:
+                    assert mail.get(tx, message_id).tally == {"sent": len(people)}
 
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        ours()
-        risen = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        print(f"Peak memory rose by {risen / 1024:.0f} MB in sending")
-        mine, theirs, _ = side_by_side(
-            {"T-Minus": ours, "Django": peer, "floor: one prebuilt message": floor}, reset
-        ).values()
-        verdict("Times the speed of Django", theirs.seconds / mine.seconds, theirs.seconds >= 2 * mine.seconds, "2")
-sink.terminate()
+            text, html = (
+                Engine().from_string(body.replace(NAME, " {{ name }}").replace(UNSUBSCRIBE_LINK, "{{ link }}"))
+                for body in (letter.text, letter.html or "")
+            )
+
+            def build(email: str, name: str) -> EmailMultiAlternatives:
+                link = f"https://shop.example/unsubscribe/{name}"
+                headers = {"List-Unsubscribe": f"<{link}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
+                context = Context({"name": name, "link": link})
+                message = EmailMultiAlternatives(
+                    letter.subject, text.render(context), "shop@example.com", [email], headers=headers
+                )
+                message.attach_alternative(html.render(context), "text/html")
+                return message
+
+            def peer() -> None:
+                assert get_connection().send_messages(build(*person) for person in people) == len(people)
+
+            def floor() -> None:
+                prebuilt = build(*people[0]).message().as_bytes(linesep="\r\n")
+                with smtplib.SMTP("127.0.0.1", port) as smtp:
+                    for email, _ in people:
+                        smtp.sendmail("shop@example.com", [email], prebuilt)
+
+            mine, theirs, _ = side_by_side(
+                {"T-Minus": ours, "Django": peer, "floor: one prebuilt message": floor}, reset
+            ).values()
+            verdict("Times the speed of Django", theirs.seconds / mine.seconds, theirs.seconds >= 2 * mine.seconds, "2")
+    sink.terminate()
+    return {"Mail": mine.seconds}
+
+
+if __name__ == "__main__":
+    at_each_size(measure)

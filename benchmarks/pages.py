@@ -1,4 +1,4 @@
-"""Pages and API calls over HTTP, beside a FastAPI page with one indexed query. Then with ten times the proposals."""
+"""Pages and API calls over HTTP, beside a FastAPI page with one indexed query."""
 
 import http.client
 import multiprocessing
@@ -11,8 +11,8 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from psycopg_pool import ConnectionPool
 
-from benchmarks.gift_shop import FILES, new_store, scratch_app
-from benchmarks.timing import ROUNDS, verdict
+from benchmarks.gift_shop import gift_store
+from benchmarks.timing import ROUNDS, at_each_size, peak_mb, verdict
 from tminus.actions.clock import advance_clock
 from tminus.actions.events import add_event
 from tminus.app import open_app
@@ -21,6 +21,10 @@ from tminus.db import credentials, proposals
 from tminus.web.server import create_web, listen
 
 REQUESTS = 100
+PATHS = (
+    *("/", "/proposals/{proposal}", "/events/{event}", "/calendar", "/products", "/suppliers", "/orders", "/mail"),
+    *("/activity", "/audit", "/api/inbox", "/api/events", "/api/products", "/api/orders", "/api/audit"),
+)
 
 
 def serve(config: Config, listening: socket.socket, ours: bool) -> None:
@@ -47,37 +51,42 @@ def p95(port: int, path: str, token: str) -> float:
     return statistics.quantiles(times, n=20)[-1] * 1000
 
 
-def main() -> None:
-    with scratch_app() as app:
-        who = new_store(app, "2011-11-15T09:00", FILES)
+def measure(size: int) -> dict[str, float]:
+    """Returns multiples of the floor, which a machine's drift between the sizes does not move."""
+    with gift_store(size) as (app, who):
+        event = add_event(app, who, "Black Friday", "2011-11-25", "2011-11-28", "20", None).id
+        advance_clock(app, who, "2011-11-19", stop=False)
+        with app.db.read(who.store_id) as tx:
+            longest = next(each.id for each in proposals.of_event(tx, event) if each.kind == "price_change")
+        for number in range(5 * size - 1):
+            add_event(app, who, f"Sale {number}", "2011-11-30", "2011-12-01", "20", "bags")
+        with app.db.connection() as conn:
+            # As autovacuum would within a minute.
+            conn.execute("VACUUM ANALYZE")
+        with app.db.read(who.store_id) as tx:
+            print(f"With {len(proposals.inbox(tx))} proposals waiting:")
         token, sockets = credentials.issue(app.db, "token", who), [listen("127.0.0.1", 0) for _ in range(2)]
         spawn = multiprocessing.get_context("spawn")
         servers = [spawn.Process(target=serve, args=[app.config, each, each is sockets[0]]) for each in sockets]
         for server in servers:
             server.start()
-        ours, floor = (each.getsockname()[1] for each in sockets)
-        event = add_event(app, who, "Black Friday", "2011-11-25", "2011-11-28", "20", None).id
-        advance_clock(app, who, "2011-11-19", stop=False)
-        with app.db.read(who.store_id) as tx:
-            longest = next(each.id for each in proposals.of_event(tx, event) if each.kind == "price_change")
-        paths = ["/", f"/proposals/{longest}", f"/events/{event}", "/calendar", "/audit", "/api/inbox"]
-        for first, last in ((0, 4), (4, 49)):
-            for number in range(first, last):
-                add_event(app, who, f"Sale {number}", "2011-11-30", "2011-12-01", "20", "bags")
-            with app.db.read(who.store_id) as tx:
-                print(f"With {len(proposals.inbox(tx))} proposals waiting:")
-            for path in paths:
+        (ours, floor), multiples = (each.getsockname()[1] for each in sockets), {}
+        try:
+            for name in PATHS:
+                path = name.format(proposal=longest, event=event)
                 rounds = [(p95(ours, path, token), p95(floor, "/", token)) for _ in range(ROUNDS)]
                 mine, theirs = map(statistics.median, zip(*rounds, strict=True))
+                multiples[name] = mine / theirs
                 verdict(
-                    f"  {path}: p95 {mine:.1f} ms, floor {theirs:.1f} ms",
-                    mine / theirs,
-                    mine <= 5 * theirs,
-                    "5 at most",
+                    f"{name}: p95 {mine:.1f} ms, floor {theirs:.2f}", mine / theirs, mine <= 5 * theirs, "5 at most"
                 )
-        for server in servers:
-            server.kill()
+            print(f"The server's peak memory: {peak_mb(servers[0].pid):.0f} MB")
+        finally:
+            for server in servers:
+                server.kill()
+                server.join()
+    return multiples
 
 
 if __name__ == "__main__":
-    main()
+    at_each_size(measure, most=1.5)

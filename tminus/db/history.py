@@ -51,7 +51,8 @@ def load(tx: Tx, products: Sequence[Product]) -> History:
     units = units.reshape(rows, columns)
     _mark_stock_outs(tx, history, ids, units)
     units[:, ~_covered(tx, edges)] = np.nan
-    paid = np.divide(takings, sold, out=np.full_like(sold, np.nan), where=sold > 0).reshape(rows, columns)
+    with np.errstate(invalid="ignore"):
+        paid = np.divide(takings, sold, out=takings).reshape(rows, columns)
     history = replace(history, units=units, price=paid if sold.any() else None, events=_past_sales(tx, ids))
     return _with_flags(tx, history, ids)
 

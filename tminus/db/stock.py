@@ -1,6 +1,6 @@
 """Changing stock, here and at other locations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from tminus.db import product_history
 from tminus.db.database import Tx
@@ -42,13 +42,19 @@ def set_counts(tx: Tx, lines: Sequence[CountLine]) -> None:
     product_history.record(tx)
 
 
-def spare(tx: Tx) -> dict[int, list[Spare]]:
+def spare(tx: Tx, ids: Collection[int]) -> dict[int, list[Spare]]:
     found: dict[int, list[Spare]] = {}
     for product_id, *source in tx.rows(
-        "SELECT product_id, location, on_hand - keep FROM other_stock WHERE on_hand > keep"
+        """SELECT product_id, location, on_hand - keep FROM other_stock
+           WHERE on_hand > keep AND product_id IN (SELECT unnest(%b::bigint[]))""",
+        [list(ids)],
     ):
         found.setdefault(product_id, []).append(Spare(*source))
     return found
+
+
+def locations_with_spare(tx: Tx) -> list[str]:
+    return tx.column("SELECT DISTINCT location FROM other_stock WHERE on_hand > keep ORDER BY 1")
 
 
 def fetch(tx: Tx, location: str, quantities: Mapping[int, int]) -> None:

@@ -35,6 +35,8 @@ class Request:
     event: Event | None = None
     wishes: Wishes = field(default_factory=Wishes)
     draft_number: int = 1
+    catalogue: Sequence[Product] = ()
+    """All of the store's products, so that they are read once."""
 
 
 def products_for(event: Event, products: Sequence[Product], parts: Sequence[Part]) -> list[Product]:

@@ -26,7 +26,8 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, la
     if not (request.cover_until or request.unsupplied):
         return {"waiting": waiting, "transfers_asked": False}
     assessment = assess(tx, request)
-    if not plan.get("transfers_asked") and (transfers := plan_transfers(assessment.needs, stock.spare(tx))):
+    short_ids = [need.product.id for need in assessment.needs if need.shortfall]
+    if not plan.get("transfers_asked") and (transfers := plan_transfers(assessment.needs, stock.spare(tx, short_ids))):
         evidence = Evidence(notes=assessment.outlook.evidence().notes)
         for transfer in transfers:
             # A third of the time, so that silence here still leaves most of it for the orders.

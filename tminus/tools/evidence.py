@@ -1,6 +1,6 @@
 """The read tools that drafts start from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -9,6 +9,7 @@ from tminus.db import catalogue, events, history, orders, proposals, runs, sales
 from tminus.db.database import Tx
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import OnOffer
+from tminus.domain.catalogue import Product
 from tminus.domain.demand import Backtest, backtest
 from tminus.domain.outlook import Facts, Outlook
 from tminus.domain.refusal import Refusal
@@ -18,9 +19,9 @@ LONGEST_FORECAST_DAYS = 400
 
 
 @read_tool
-def get_outlook(tx: Tx, until: date, repricing: Event | None = None) -> Outlook:
+def get_outlook(tx: Tx, until: date, repricing: Event | None = None, products: Sequence[Product] = ()) -> Outlook:
     """`repricing` is an event whose prices are being drafted, so that earlier decisions on them do not count."""
-    products = catalogue.products(tx)
+    products = products or catalogue.products(tx)
     planned = [
         (repricing, None) if repricing and event.id == repricing.id else (event, _approved(tx, event))
         for event in events.planned(tx, tx.today, until)

@@ -39,7 +39,8 @@ class TransferStock(WriteTool[Transfer]):
         )
 
     def check(self, tx: Tx, change: Transfer) -> None:
-        spare, products = stock.spare(tx), catalogue.by_id(tx, [line.product_id for line in change.lines])
+        ids = [line.product_id for line in change.lines]
+        spare, products = stock.spare(tx, ids), catalogue.by_id(tx, ids)
         for line in change.lines:
             there = sum(each.quantity for each in spare.get(line.product_id, ()) if each.location == change.location)
             most = max(products[line.product_id].on_hand or 0, 0) if change.back else there
