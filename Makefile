@@ -22,7 +22,7 @@ lint: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --group bench
-	$(BIN)/python -m benchmarks $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
 faults: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m faults $(ARGS)

@@ -1,23 +1,30 @@
+"""`python -m benchmarks [NAME ...]`. BENCH_ROUNDS, BENCH_SIZES and BENCH_FOLDER are explained in docs/speed.md."""
+
+import os
 import subprocess
 import sys
+import tempfile
 
 NAMES = (
     "importing",
+    "forecast_speed",
     "stock_step",
     "resuming",
     "checkpoint_bytes",
     "scale",
+    "mailing",
     "pages",
     "storefront",
-    "mailing",
+    "tool_search",
     "commands",
+    "everything",
     "backups",
     "accuracy",
     "vn2",
-    "forecast_speed",
-    "tool_search",
 )
 
-for name in sys.argv[1:] or NAMES:
-    print(f"\n## {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+with tempfile.TemporaryDirectory() as folder:
+    os.environ.setdefault("BENCH_FOLDER", folder)
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n## {name}", flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

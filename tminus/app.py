@@ -1,5 +1,6 @@
 """The one place where things are wired."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -30,6 +31,8 @@ def _wall_clock() -> datetime:
 
 @contextmanager
 def open_app(config: Config, clock: Callable[[], datetime] = _wall_clock) -> Iterator[App]:
+    # With the default of 700, a fifth of a large shop's step goes on searching its rows for cycles.
+    gc.set_threshold(50_000)
     trace_services.take_over()
     try:
         config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

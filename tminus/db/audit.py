@@ -8,6 +8,8 @@ from tminus.domain.refusal import NotFound
 from tminus.spans import note
 
 SYSTEM = "T-Minus"
+VERSION = """md5(concat((SELECT max(id) FROM audit), (SELECT rehearsal_now FROM stores),
+                        (SELECT string_agg(tally::text, '') FROM messages WHERE due_at IS NOT NULL)))"""
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,7 @@ def of_proposal(tx: Tx, proposal_id: str) -> list[Entry]:
 
 def version(tx: Tx) -> str:
     """Changes whenever something has happened that an open page should show."""
-    return str(
-        tx.value(
-            """SELECT md5(concat((SELECT max(id) FROM audit), (SELECT rehearsal_now FROM stores),
-                                 (SELECT string_agg(tally::text, '') FROM messages WHERE due_at IS NOT NULL)))"""
-        )
-    )
+    return str(tx.value(f"SELECT {VERSION}"))
 
 
 def add_notice(tx: Tx, audit_id: int) -> None:

@@ -13,6 +13,7 @@ from tminus.domain.timetable import reminder_time
 from tminus.domain.wishes import Wishes
 
 Section = Literal["lines", "left_out"]
+COUNT_OPEN = "SELECT count(*) FROM (SELECT FROM proposals WHERE status = 'open' LIMIT 100) capped"
 _NEWS_AFTER = timedelta(seconds=30)
 """A proposal is first due for word that it is new, unless it is decided on the spot, and then for its reminder."""
 
@@ -210,4 +211,4 @@ def claim_reminders(tx: Tx) -> list[Summary]:
 
 def count_open(tx: Tx) -> int:
     """Up to 100, past which a page says only that there are many."""
-    return int(tx.value("SELECT count(*) FROM (SELECT FROM proposals WHERE status = 'open' LIMIT 100) capped"))
+    return int(tx.value(COUNT_OPEN))

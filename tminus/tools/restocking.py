@@ -1,6 +1,6 @@
 """From a request for stock to its needs and its draft orders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tminus.db import catalogue, events, orders, proposals
@@ -34,8 +34,9 @@ class Assessment:
 
 @read_tool
 def get_event_request(tx: Tx, event: Event, suppliers: list[Supplier]) -> Request:
-    products = products_for(event, catalogue.products(tx), catalogue.parts(tx))
-    return event_request(Timetable(event, tx.store), suppliers, products)
+    products = catalogue.products(tx)
+    request = event_request(Timetable(event, tx.store), suppliers, products_for(event, products, catalogue.parts(tx)))
+    return replace(request, catalogue=products)
 
 
 @read_tool
@@ -54,16 +55,15 @@ def get_everyday_request(tx: Tx, suppliers: list[Supplier], replacing: set[int] 
         for product in products_for(event, products, parts):
             if at := ahead.get(product.supplier_id or 0):
                 event_orders[product.id] = min(at, event_orders.get(product.id, at))
-    return everyday_request(
-        tx.store, tx.now, suppliers, [each for each in products if each.id not in asked], event_orders
-    )
+    unasked = [each for each in products if each.id not in asked]
+    return replace(everyday_request(tx.store, tx.now, suppliers, unasked, event_orders), catalogue=products)
 
 
 @read_tool
 def assess(tx: Tx, request: Request) -> Assessment:
     # Read before the orders themselves: one approved in between must count as later, not as known.
     last_number = orders.last_number(tx)
-    outlook = get_outlook(tx, max([tx.today, *request.cover_until.values()]))
+    outlook = get_outlook(tx, max([tx.today, *request.cover_until.values()]), products=request.catalogue)
     suppliers = {each.id: each for each in request.suppliers}
     needs, left_out = find_needs(outlook, tx.now, request.cover_until, suppliers, refused_demand(tx))
     return Assessment(request, outlook, needs, left_out, last_number)

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from tminus.actions.clock import next_step_at
-from tminus.db import audit, proposals, stop
+from tminus.db import frame
 from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.audience import describe_audience
@@ -59,16 +59,14 @@ def fragment(visit: SignedIn, tx: Tx, name: str, **values: object) -> str:
 
 
 def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
-    flash, waiting = visit.request.cookies.get(_FLASH_COOKIE), proposals.count_open(tx)
+    flash, around = visit.request.cookies.get(_FLASH_COOKIE), frame.read(tx)
     response = bare_page(
         name,
         200,
         sections=sections(visit.who.may),
-        waiting=waiting,
-        stopped=stop.is_stopped(tx),
-        next_step=next_step_at(tx) if tx.store.rehearsal and not waiting else None,
-        version=audit.version(tx),
+        next_step=next_step_at(tx) if tx.store.rehearsal and not around.waiting else None,
         flash=unquote(flash) if flash else None,
+        **vars(around),
         **_of_store(visit, tx),
         **values,
     )

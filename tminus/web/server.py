@@ -28,10 +28,13 @@ from tminus.web.access import admit
 from tminus.web.guard import Guard
 
 
-def _routers_in(package: ModuleType) -> list[APIRouter]:
+def _router_of(package: ModuleType) -> APIRouter:
     """A module's `router` is served without being listed anywhere, and `admit` guards all that it holds."""
     modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
-    return [module.router for module in modules if hasattr(module, "router")]
+    # As one, since trying a router costs a request far more than trying a route.
+    whole = APIRouter()
+    whole.routes += [route for module in modules if hasattr(module, "router") for route in module.router.routes]
+    return whole
 
 
 def create_web(app: App) -> FastAPI:
@@ -46,8 +49,7 @@ def create_web(app: App) -> FastAPI:
     )
     web.state.app = app
     for package in (api, import_module("tminus.web")):
-        for router in _routers_in(package):
-            web.include_router(router, include_in_schema=package is api)
+        web.include_router(_router_of(package), include_in_schema=package is api)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))
     for error in (
         Refusal,

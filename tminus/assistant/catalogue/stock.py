@@ -131,9 +131,9 @@ def propose_transfer(tx: Tx, location: Text, units: Units) -> Start:
 
     Not for buying: use propose_purchase_order.
     """
-    known = {each.location for spare in stock.spare(tx).values() for each in spare}
+    known = stock.locations_with_spare(tx)
     if location not in known:
-        raise Refusal(f'"{location}" has nothing to spare. Use one of: {words.some(sorted(known), 20) or "none"}.')
+        raise Refusal(f'"{location}" has nothing to spare. Use one of: {words.some(known, 20) or "none"}.')
     wanted = {catalogue.named(tx, sku).id: quantity for sku, quantity in units.items() if quantity}
     if not wanted:
         raise Refusal("Give a quantity above 0 for some SKU.")
