@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
@@ -101,7 +102,9 @@ def park_at(tx: Tx, run_id: str, node: str, plan: object) -> None:
 def _go(turn: Turn, given: Any, graph: Graph | None = None) -> None:
     tx, run = turn.tx, turn.run
     (graph, saver), thread = _saving_through(tx.conn, graph or compiled(run.graph)), runs.thread_of(tx, run.id)
-    result = graph.invoke(given, {"configurable": {"thread_id": thread}}, context=turn, durability="exit")
+    # One connection saves everything, so a second thread would only cost its start.
+    config: RunnableConfig = {"configurable": {"thread_id": thread}, "max_concurrency": 1}
+    result = graph.invoke(given, config, context=turn, durability="exit")
     if not turn.answered:
         # LangGraph ends a thread in silence when the node it was parked on is gone.
         raise RuntimeError(f"run {run.id} is parked at a point that this version of T-Minus does not have")
