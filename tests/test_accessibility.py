@@ -68,6 +68,7 @@ def every_page(store):
             paths.append(route.path.replace(":path}", "}").format(**values | real))
     # The same page from two addresses is looked at once, and a mail's own HTML is not ours to frame.
     answers = {path: store.owner.browser.get(path) for path in ["/sign-in", *paths]}
+    assert [path for path, answer in answers.items() if answer.status_code >= 500] == []
     return list({answer.text: path for path, answer in answers.items() if "/static/" in answer.text}.values())
 
 

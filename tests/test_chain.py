@@ -322,3 +322,14 @@ def test_only_a_rehearsals_clock_moves_and_only_forward(shop, live):
         shop.advance_to("2027-11-04")
     with pytest.raises(Refusal, match="real clock"):
         advance_clock(live.app, live.who, "2027-12-01")
+
+
+def test_the_inbox_keeps_only_the_latest_word_on_selling_out_and_only_until_the_review(shop):
+    shop.add_event()
+    shop.approve_until("2027-11-26T01:00")
+    for day_of_month, sku in [(27, "MUG"), (28, "JUG")]:
+        shop.load(f"sku,on_hand\n{sku},1\n")
+        shop.approve_until(f"2027-11-{day_of_month}T10:00")
+    assert len(shop.audit("selling_out")) == 2 and shop.notices().count("may sell out") == 1
+    shop.approve_until("2027-12-04")
+    assert "may sell out" not in shop.notices()

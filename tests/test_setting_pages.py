@@ -1,4 +1,4 @@
-"""Settings and counts, as the pages offer them."""
+"""Settings, counts and dates, as the pages offer them."""
 
 # ruff: noqa: F811
 
@@ -35,3 +35,9 @@ def test_a_count_typed_into_the_products_table_is_set_and_an_untouched_one_is_no
 def test_set_up_says_when_the_sales_are_too_old_to_plan_on(empty_shop, web):
     empty_shop.load("sku,title,price\nMUG,Mug,20\n", "date,sku,quantity\n2026-11-05,MUG,3\n")
     assert "Your sales end 365 days ago" in sign_in(web, empty_shop).get("/setup").text
+
+
+def test_the_calendar_shows_a_slow_suppliers_early_order(shop, browser):
+    shop.load("supplier,lead_time_days\nWeaver,60\n")
+    shop.add_event("2028-02-10", "2028-02-12", name="Spring")
+    assert "Purchase orders: Spring" in browser.get("/calendar?month=2027-12").text

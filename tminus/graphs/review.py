@@ -4,7 +4,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from tminus.connectors import spreadsheet
-from tminus.db import artifacts, campaigns, history, mail, sales
+from tminus.db import artifacts, audit, campaigns, history, mail, sales
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.sales import SoldAt
@@ -31,6 +31,7 @@ def review(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     for campaign in campaigns.of_event(tx, event.id):
         findings.append(f"The {campaign.purpose} mail: {describe_tally(mail.get(tx, campaign.message_id).tally)}.")
     text = " ".join([f"Review of {event.name}.", *findings])
+    audit.retire_notices(tx, event.id, ["selling_out"])
     notify(tx, "reviewed", text, About(event.id, "review"), subject=f"Review of {event.name}")
     return {}
 

@@ -136,6 +136,7 @@ def watch_sale(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
         text = (
             f"{words.count(len(running_out), 'product')} may sell out before {event.name} ends. The largest: {listed}."
         )
+        audit.retire_notices(tx, event.id, ["selling_out"])
         notify(tx, "selling_out", text, about, subject="products are selling out")
         warned = [*warned, *(each.product.id for each in named)]
     tomorrow = tx.store.at(tx.today + DAY, tx.store.settings.step_hour)
