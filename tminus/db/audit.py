@@ -74,6 +74,12 @@ def notices(tx: Tx) -> list[Entry]:
     return tx.all(Entry, f"{_ENTRIES} WHERE id IN (SELECT audit_id FROM notices ORDER BY 1 DESC LIMIT 20) ORDER BY id")
 
 
+def retire_notices(tx: Tx, event_id: str, actions: list[str]) -> None:
+    """They are no longer news. The audit log keeps them."""
+    sql = "DELETE FROM notices n USING audit a WHERE a.id = n.audit_id AND a.event_id = %s AND a.action = ANY(%s)"
+    tx.run(sql, [event_id, actions])
+
+
 def dismiss(tx: Tx, audit_id: int) -> None:
     if not tx.run("DELETE FROM notices WHERE audit_id = %s", [audit_id]):
         raise NotFound(f"No notice has the id {audit_id}. It may have been dismissed already.")

@@ -11,7 +11,7 @@ from fastapi.responses import Response
 from tminus.actions import events as actions
 from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
-from tminus.db import events
+from tminus.db import catalogue, events
 from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY, Step, Timetable
@@ -30,16 +30,18 @@ def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", e
         first = read_day(f"{month}-01", "The month") if month else tx.today.replace(day=1)
         weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
         settings, marks = tx.store.settings, dict[date, list[tuple[str, str, str]]]()
-        for event in events.between(
-            tx, weeks[0][0] - settings.review_days * DAY, weeks[-1][-1] + settings.stock_days * DAY, 200
-        ):
+        # The slowest supplier's order can come a year before its event.
+        for event in events.between(tx, weeks[0][0] - settings.review_days * DAY, weeks[-1][-1] + 400 * DAY, 200):
             if event.status != "planned":
                 continue
             for offset in range((event.last_day - event.first_day).days + 1):
                 marks.setdefault(event.first_day + offset * DAY, []).append((event.id, "sale", event.name))
-            for step in (step for step in get_args(Step) if step not in ("check", "sale")):
-                day = tx.store.day_of(Timetable(event, tx.store).time_of(step))
-                marks.setdefault(day, []).append((event.id, "step", f"{STEP_TITLES[step]}: {event.name}"))
+            timetable = Timetable(event, tx.store)
+            steps = [(step, timetable.time_of(step)) for step in get_args(Step) if step not in ("check", "sale")]
+            steps += [("stock", early.at) for early in timetable.rounds(catalogue.suppliers_for(tx, event))[:-1]]
+            for step, at in steps:
+                mark = (event.id, "step", f"{STEP_TITLES[step]}: {event.name}")
+                marks.setdefault(tx.store.day_of(at), []).append(mark)
         listed = events.between(tx, min(first, tx.today), most=4 * PAGE)
         taken = [each for each in listed if each.status == "planned"]
         ideas = [
