@@ -32,7 +32,7 @@ def stop(context: typer.Context) -> None:
     from tminus.actions.stopping import stop_store
 
     own = session(context)
-    own.tell(stop_store(own.app, own.who))
+    _tell(own, stop_store(own.app, own.who))
 
 
 @cli.command()
@@ -41,7 +41,7 @@ def resume(context: typer.Context) -> None:
     from tminus.actions.stopping import resume_store
 
     own = session(context)
-    own.tell(resume_store(own.app, own.who))
+    _tell(own, resume_store(own.app, own.who))
 
 
 @cli.command()
@@ -63,4 +63,4 @@ def held(
     else:
         with own.read() as tx:
             state = stopping.get_stop(tx)
-    own.tell(state)
+    _tell(own, state)
