@@ -334,3 +334,13 @@ def test_promoted_days_reach_the_forecaster_and_the_export(empty_shop):
         past = load_history(tx, catalogue.products(tx))
     assert (str(past.promoted[0].tolist()), str(past.featured[0].tolist())) == ("[0.0, 1.0, nan]", "[nan, 0.0, nan]")
     assert [row["promoted"] for row in shop.export("sales")] == ["no", "yes", ""]
+
+
+def test_a_draft_is_not_forecast_and_a_plan_says_how_much_rests_on_products_that_never_sold(shop):
+    unsold = "".join(f"CUP{n},Cup,20,kitchen,{'active' if n else 'draft'}\n" for n in range(4))
+    shop.load("sku,title,price,tags,status\n" + unsold)
+    with shop.read() as tx:
+        forecast = {line.sku for line in get_forecast(tx, day("2027-11-08"), day("2027-11-14"))}
+    assert "CUP1" in forecast and "CUP0" not in forecast
+    shop.add_event()
+    assert "products that have never sold" in " ".join(shop.reach("price_change").evidence)

@@ -205,6 +205,13 @@ class Outlook:
                 f"{words.days(last, last)}, with {season}. Days out of stock and one-off bulk orders are set aside."
             ]
         )
+        offered = [row for row, product in enumerate(self.products) if product.status == "active"]
+        rate, borrowed = self.forecaster.rate[offered], self.forecaster.borrowed[offered]
+        if (guessed := rate[borrowed].sum()) > rate.sum() / 5:
+            evidence.notes.append(
+                f"{guessed / rate.sum():.0%} of the shop's forecast is for products that have never sold, and follow "
+                "their category. If they are not new, it is too high: import a longer history, or archive them."
+            )
         if any(promotion.discount.any() for promotion in self.promotions):
             slope = f"each 1% off sells about {float(np.median(response.slope)):.1f}% more"
             evidence.notes.append(
