@@ -83,7 +83,7 @@ class ForecastLine:
 
 @read_tool
 def get_forecast(tx: Tx, first: date, last: date) -> list[ForecastLine]:
-    """Each product's own demand, with the planned events' discounts. The largest comes first."""
+    """The own demand of each product on offer, with the planned events' discounts. The largest comes first."""
     if last < first:
         raise Refusal(f"The last day ({last}) is before the first ({first}).")
     if first <= (known := history.last_day(tx) or date.min):
@@ -96,6 +96,7 @@ def get_forecast(tx: Tx, first: date, last: date) -> list[ForecastLine]:
     lines = [
         ForecastLine(product.sku, product.title, round(expected, 2), int(median), int(high))
         for product, expected, median, high in zip(outlook.products, *figures, strict=True)
+        if product.status not in ("draft", "archived")
     ]
     return sorted(lines, key=lambda line: -line.expected)
 
