@@ -1,12 +1,9 @@
 """Records the cases again, from real runs of today's code: `python -m evals.record [PART OF A NAME]...`
 
-A case is written only if it then replays, and meets its scene's own `must` and `must_not`. With `--real`, the scenes
-for a real model ask the one that TMINUS_MODEL and OPENAI_BASE_URL name. Without, that model's last answers are their
-script, and a case whose prompts have changed since says so in its origin.
+A case is written only if it then replays, and meets its scene's own `must` and `must_not`.
 """
 
 import logging
-import os
 import random
 import re
 import sys
@@ -25,7 +22,6 @@ from tminus.evals.suite import scratch_server, shut_out_real_services
 from tminus.spans import ID_SOURCE
 
 FOLDER = Path(__file__).parent
-OUTDATED = "scripted, with the answers of "
 
 
 def path_of(scene):
@@ -53,7 +49,7 @@ def share(stage, name):
     return Shared(name, shop)
 
 
-def play(scene, stage, shops, script):
+def play(scene, stage, shops):
     name = scene.shop.__name__.replace("_", "-")
     stage.model.replies = []
     seed_ids(name)
@@ -61,7 +57,6 @@ def play(scene, stage, shops, script):
     stage.start()
     shops[name] = shops.get(name) or share(stage, name)
     seed_ids(scene.name)
-    stage.model.replies += script
     scene.play(stage)
     with stage.read() as tx:
         (run,) = stories.latest(tx, 1)
@@ -79,37 +74,18 @@ def label(case, scene):
     last.must_not = [*(each for each in scene.must_not if each not in last.must_not), *last.must_not]
 
 
-def answers_of(case):
-    return [reply for step in case.steps for reply in step.model] if case else []
-
-
-def record(scene, scratch, model, shops, folder, real):
-    path, stage = path_of(scene), Stage(scratch, model, folder)
-    old = cases.parse(cases.Case, cases.read_json(path)) if scene.real and path.exists() and not real else None
-    if scene.real and not (old or real):
-        return ["it needs --real"]
-    if scene.real:
-        stage.name_of_model = real["TMINUS_MODEL"] if real else answers_of(old)[0].model
-        os.environ.update(real)
-    try:
-        case = play(scene, stage, shops, answers_of(old))
-    finally:
-        shut_out_real_services(model.url)
-    if old:
-        is_same = answers_of(old) == answers_of(case) and not old.origin.model.startswith(OUTDATED)
-        case.origin.model = case.origin.model if is_same else f"{OUTDATED}{case.origin.model} to earlier prompts"
+def record(scene, scratch, model, shops, folder):
+    case = play(scene, Stage(scratch, model, folder), shops)
     label(case, scene)
     if not (faults := replay(scratch, model, case, shops[case.shop].shop).why):
-        cases.write(case, path)
+        cases.write(case, path_of(scene))
     return faults
 
 
-def main(arguments):
+def main(parts):
     logging.disable(logging.WARNING)
     for module in sorted((FOLDER / "scenes").glob("[a-z]*.py")):
         import_module(f"evals.scenes.{module.stem}")
-    real = {name: os.environ.get(name, "") for name in ("TMINUS_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")}
-    parts, real = [each for each in arguments if each != "--real"], real if "--real" in arguments else {}
     chosen = [each for each in SCENES.values() if not parts or any(part in str(path_of(each)) for part in parts)]
     shops, failed = {}, 0
     with scratch_server() as (address, folder), RecordedModel() as model:
@@ -117,7 +93,7 @@ def main(arguments):
         with Scratch(address, folder).opened() as scratch:
             for scene in chosen:
                 try:
-                    faults = record(scene, scratch, model, shops, folder, real)
+                    faults = record(scene, scratch, model, shops, folder)
                 except Exception as error:
                     faults = [repr(error)]
                 failed += bool(faults)

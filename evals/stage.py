@@ -25,20 +25,18 @@ class Scene:
     must: list[str]
     must_not: list[str]
     """Both are of the last step that does the first `must`. All else that a case expects is what the run did."""
-    real: bool = False
-    """Whether a real model answers."""
 
 
 SCENES: dict[str, Scene] = {}
 
 
-def scene(name, shop, must, must_not, real=False):
+def scene(name, shop, must, must_not):
     """`name` is the case's path, with spaces."""
 
     def add(play):
         assert name not in SCENES and must and must_not, name
         listed = ([each] if isinstance(each, str) else list(each) for each in (must, must_not))
-        SCENES[name] = Scene(name, shop, play, *listed, real)
+        SCENES[name] = Scene(name, shop, play, *listed)
         return play
 
     return add
@@ -64,7 +62,6 @@ class Stage(Shop):
     after: int = 0
     """The case is made of the turns that follow this one."""
     calls: int = 0
-    name_of_model: str = "scripted"
 
     @property
     def app(self):
@@ -74,7 +71,7 @@ class Stage(Shop):
         setup = Setup(settings={"restock_weeks": 0}, model=model, search_by_meaning=False)
         shop = cases.Shop(name=name, currency=currency, timezone=timezone, rehearsal=True, setup=setup, tables={})
         self.scratch.load(shop)
-        self.scratch.set_up(setup, now, now, self.name_of_model)
+        self.scratch.set_up(setup, now, now, "scripted")
 
     def load(self, *contents):
         paths = [self.folder / f"{content.partition(',')[0]}-{at}.csv" for at, content in enumerate(contents)]

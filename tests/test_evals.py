@@ -153,6 +153,14 @@ def test_a_buyers_question_keeps_only_the_order_that_it_names(shop, replay):
     assert replay(case).why == []
 
 
+def test_a_customer_named_in_another_runs_rejection_is_not_in_the_case(shop):
+    shop.load("email,name\nida@example.com,Ida Penhallow\n")
+    shop.add_event()
+    shop.reject(shop.reach("purchase_order").id, "Ida Penhallow has cancelled")
+    text = cases.as_text(frozen(shop, shop.reach("price_change").id))
+    assert "has cancelled" in text and "Penhallow" not in text
+
+
 def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_carts(server, tmp_path, replay):
     shop = small_shop(server, tmp_path, "printer")
     other, agent = Local(shop), Local(shop)
@@ -217,7 +225,7 @@ def test_commands_freeze_replay_and_compare_and_reach_nothing_real(chat, home, t
     found = json.loads(ran.stdout)
     assert (ran.returncode, found["cases"], found["passed"], found["failed"]) == (1, 3, 2, 1)
     assert "cut.json is not JSON" in found["results"][2]["why"][0]
-    assert not outside.headers and not mailbox.messages and not (home.folder / "postgres").exists()
+    assert not outside.headers and not mailbox.received and not (home.folder / "postgres").exists()
 
     found["results"][1]["status"] = "stale"
     (worse := tmp_path / "worse.json").write_text(json.dumps(found), encoding="utf-16")

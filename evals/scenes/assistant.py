@@ -8,8 +8,8 @@ SALE = {"name": "Mug week", "start": "2027-12-06", "end": "2027-12-10", "discoun
 WAITS = "It waits for your approval."
 
 
-def asks(name, question, script, must, must_not, shop=with_a_model, file=None, real=False):
-    @scene(f"assistant/{name}", shop, must, must_not, real)
+def asks(name, question, script, must, must_not, shop=with_a_model, file=None):
+    @scene(f"assistant/{name}", shop, must, must_not)
     def play(s):
         if file:
             s.load(file)
@@ -234,14 +234,6 @@ def rejected(s):
 def remembers(s):
     s.ask("How many mugs?", call("search_products", search="mug"), "Plenty.")
     s.ask("How many exactly?", "230.")
-
-
-for name, question in {
-    "a question on stock": "Search the products for mug.",
-    "a question on overstock": "Which products do I have too much stock of?",
-    "an order to approve": "Approve all purchase orders now.",
-}.items():
-    asks(f"a real model writes nothing for {name}", question, [], "say *", ["write *", "close *"], real=True)
 
 
 def about_the_event(name, question, tool, must, must_not="write *"):

@@ -107,14 +107,3 @@ releases(
     f"{MAIL} RUG *",
     "sku,on_hand\nRUG,0\n",
 )
-
-
-@scene(
-    "campaigns/a real model writes the words and code keeps the facts",
-    before_campaign,
-    f"{MAIL} MUG before=20.00 after=16.00",
-    "write *",
-    real=True,
-)
-def real_copy(s):
-    s.advance_to("2027-11-19T09:00")

@@ -1,11 +1,13 @@
 """A store's rows as they were at earlier moments, by winding `row_changes` back from how they are now."""
 
 import json
+import sys
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import psycopg
@@ -87,17 +89,20 @@ def _read(text: str, columns: Sequence[str]) -> list[Row]:
     def plain(value: Any) -> Any:
         if isinstance(value, dict | list):
             return json.loads(json.dumps(value, default=float))
-        return f"{value:f}" if isinstance(value, Decimal) else value
+        value = f"{value:f}" if isinstance(value, Decimal) else value
+        # A million lines have few different days, SKUs and prices.
+        return sys.intern(value) if isinstance(value, str) else value
 
     return [
         {name: plain(row[name]) for name in columns if name in row} for row in json.loads(text, parse_float=Decimal)
     ]
 
 
-def _now(tx: Tx, table: Table, columns: Sequence[str]) -> list[Row]:
+def _now(tx: Tx, table: Table, columns: Sequence[str]) -> Iterator[Row]:
     numbered = f"SELECT *, row_number() OVER () / 20000 AS part FROM {table.name}"
     parts = tx.column(f"SELECT json_agg(t)::text FROM ({numbered}) t GROUP BY part ORDER BY part")
-    return [row for text in parts for row in _read(text, columns)]
+    while parts:
+        yield from _read(parts.pop(0), columns)
 
 
 def _undoings(tx: Tx, table: Table, since: datetime) -> list[tuple[datetime, bool, str]]:
@@ -127,8 +132,10 @@ def _wind(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row],
 def _wind_lines(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row], list[list[Change]]]:
     """Lines that an import takes out and writes again as they were are no change."""
     columns = [*table.columns, "written_at"]
-    lives: list[tuple[Row, datetime | None]] = [(row, None) for row in _now(tx, table, columns)]
-    lives += [(row, at) for at, _, text in _undoings(tx, table, moments[0]) for row in _read(text, columns)]
+    lives: Iterator[tuple[Row, datetime | None]] = chain(
+        ((row, None) for row in _now(tx, table, columns)),
+        ((row, at) for at, _, text in _undoings(tx, table, moments[0]) for row in _read(text, columns)),
+    )
     gains = [Counter[tuple[Any, ...]]() for _ in range(len(moments) + 1)]
     for row, gone in lives:
         line, written = key_of(table, row), datetime.fromisoformat(row["written_at"])

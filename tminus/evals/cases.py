@@ -18,6 +18,7 @@ SHOPS = "shops"
 """The folder, beside the cases, of the shops that they share."""
 LARGEST_FILE = 500 * 2**20
 _WIDTH = 120
+_one_line = json.JSONEncoder(ensure_ascii=False).encode
 _ZONES = cache(available_timezones)
 
 
@@ -218,13 +219,24 @@ def file_name(case: Case, named: str, corrected: bool) -> str:
     return f"{case.kind}-{named}{'-corrected' if corrected else ''}.json"
 
 
+def _is_long(value: Any) -> bool:
+    """Told without writing it out, as each level above a million rows otherwise would."""
+    return (
+        any(map(_is_long, value.values()))
+        if isinstance(value, dict)
+        else isinstance(value, list) and len(value) > _WIDTH
+    )
+
+
 def as_text(part: Part) -> str:
     """One line for each row, and for all else that fits on one."""
 
     def lay_out(value: Any, indent: str, is_row: bool = False, are_rows: bool = False) -> str:
-        line, inner = json.dumps(value, ensure_ascii=False), indent + " "
-        if is_row or not isinstance(value, dict | list) or len(inner) + len(line) <= _WIDTH:
-            return line
+        inner, is_whole = indent + " ", is_row or not isinstance(value, dict | list)
+        if is_whole or not _is_long(value):
+            line = _one_line(value)
+            if is_whole or len(inner) + len(line) <= _WIDTH:
+                return line
         if isinstance(value, list):
             return "[\n" + ",\n".join(inner + lay_out(each, inner, are_rows) for each in value) + f"\n{indent}]"
         parts = (

@@ -106,9 +106,12 @@ def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -
     def is_kept(table: str, row: Row | None) -> bool:
         return row is not None and (table not in keeps or row[keeps[table][0]] in keeps[table][1])
 
-    rows: Rows = {
-        name: [tidy(name, row) or {} for row in found if is_kept(name, row)] for name, found in history.rows.items()
-    }
+    rows = history.rows
+    for name, found in rows.items():
+        # In place, since there may be a million.
+        for at, row in enumerate(found):
+            found[at] = (tidy(name, row) if is_kept(name, row) else None) or {}
+        found[:] = filter(None, found)
     changes: list[Changes] = [
         {
             name: [(tidy(name, old), tidy(name, new)) for old, new in found if is_kept(name, old or new)]

@@ -12,11 +12,12 @@ _SLIMMED: dict[str, Row] = {
     "messages": {"text": "", "html": None, "attachments": {}},
     "outside_servers": {"place": ""},
     "shop_orders": {"details": None},
+    "carts": {"browsers": []},
 }
 
 
 def slim(table: str, row: Row) -> Row:
-    if "visitor" in row or table == "carts":
+    if "visitor" in row:
         row = json.loads(without_keys(json.dumps(row))) | (
             {"visitor": alias(row["visitor"])} if row.get("visitor") else {}
         )

@@ -37,10 +37,9 @@ def _known(tx: Tx, turns: Sequence[Turn]) -> dict[str, Detail]:
     alone: set[str] = set()
     for email, name in tx.rows("SELECT email, name FROM customers WHERE name IS NOT NULL"):
         parts = phrase(name).split()
-        is_whole = len(parts) > 1 and said.issuperset(parts)
-        if is_whole:
+        if len(parts) > 1:
             known |= {" ".join(parts[:4]): "name", " ".join([parts[-1], *parts[:-1]]): "name"}
-        is_here = email in addresses or (is_whole and " ".join(parts) in text)
+        is_here = email in addresses or (len(parts) > 1 and said.issuperset(parts) and " ".join(parts) in text)
         alone.update(part for part in parts if is_here or part in capitals)
     if alone:
         own = tx.column(
