@@ -153,6 +153,17 @@ def test_a_buyers_question_keeps_only_the_order_that_it_names(shop, replay):
     assert replay(case).why == []
 
 
+def test_a_customers_number_that_is_also_a_sku_or_part_of_a_price_spoils_no_case(shop, replay):
+    shop.load("email,customer\nann@example.com,15034\nbob@example.com,17033\n")
+    shop.load("sku,title,price,cost,on_hand\n15034,Fan,17033.50,1.00,500\n")
+    shop.add_event()
+    prices = shop.reach("price_change")
+    shop.approve(prices.id)
+    case = frozen(shop, prices.id)
+    assert "propose price_change 15034 before=17033.50 after=13626.80" in case.steps[0].must
+    assert replay(case).why == []
+
+
 def test_a_customer_named_in_another_runs_rejection_is_not_in_the_case(shop):
     shop.load("email,name\nida@example.com,Ida Penhallow\n")
     shop.add_event()

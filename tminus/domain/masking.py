@@ -40,7 +40,8 @@ _BY_KEY: tuple[tuple[Detail, re.Pattern[str]], ...] = (
     ("address", re.compile(r"(?i)^(street(_address)?|extended_address|address_?(line)?_?[12]|post(al)?_?code|zip)$")),
     ("tracking", re.compile(r"(?i)^tracking_?(number|id|code|url)$")),
 )
-_WORD = re.compile(r"[^\W_]+(?:['’-](?!s\b)[^\W_]+)*")
+_WORD = re.compile(r"[^\W_]+(?:(?:['’-](?!s\b)|(?<=\d)\.(?=\d))[^\W_]+)*")
+"""An amount is one word, so that a customer's number is not found in it."""
 _ESCAPE = re.compile(r"(?<=\\)[nrt]")
 _LONGEST_PHRASE = 4
 

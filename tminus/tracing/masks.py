@@ -41,17 +41,18 @@ def _known(tx: Tx, turns: Sequence[Turn]) -> dict[str, Detail]:
             known |= {" ".join(parts[:4]): "name", " ".join([parts[-1], *parts[:-1]]): "name"}
         is_here = email in addresses or (len(parts) > 1 and said.issuperset(parts) and " ".join(parts) in text)
         alone.update(part for part in parts if is_here or part in capitals)
-    if alone:
-        own = tx.column(
-            """SELECT title FROM products UNION SELECT unnest(tags) FROM products UNION SELECT name FROM suppliers
-               UNION SELECT name FROM events"""
-        )
-        alone -= set(phrase(" ".join([*own, tx.store.name, _CALENDAR, _OPENERS])).split())
     known |= {part: "name" for part in alone if len(part) > 2 and not part.isdigit()}
-    numbers = tx.column("SELECT parcel->>1 FROM customer_orders, jsonb_array_elements(parcels) parcel")
     ids = tx.column("SELECT external_id FROM customers UNION SELECT customer FROM customer_orders")
     known |= {phrase(each): "customer" for each in ids if each and len(each) >= _SHORTEST_ID and "@" not in each}
-    return known | {phrase(number): "tracking" for number in numbers if number and len(number) >= _SHORTEST_ID}
+    numbers = tx.column("SELECT parcel->>1 FROM customer_orders, jsonb_array_elements(parcels) parcel")
+    known |= {phrase(number): "tracking" for number in numbers if number and len(number) >= _SHORTEST_ID}
+    # A customer's number may be a product's too, as their name may be a word of a title.
+    own = tx.column(
+        """SELECT concat_ws(' ', sku, supplier_sku, title, array_to_string(tags, ' ')) FROM products
+           UNION SELECT name FROM suppliers UNION SELECT name FROM events"""
+    )
+    own_words = set(phrase(" ".join([*own, tx.store.name, _CALENDAR, _OPENERS])).split())
+    return {each: detail for each, detail in known.items() if each not in own_words}
 
 
 def _secrets(tx: Tx) -> list[str]:
