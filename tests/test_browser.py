@@ -123,7 +123,8 @@ def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, p
 
     page.get_by_role("link", name="Set-up").click()
     mail = page.get_by_role("region", name="5. Mail")
-    fill(mail, {"Your email": "me@mugs.example", "Mail comes from": "hello@mugs.example"})
+    expect(mail.get_by_label("Your email")).to_have_value("me@mugs.example")
+    fill(mail, {"Mail comes from": "hello@mugs.example"})
     press(page, "Save", mail)
     mail.get_by_text("Enter the mail server…").click()
     fill(mail.locator("#ask-mail"), {"Server": "127.0.0.1", "Port": str(mailbox.port)})
