@@ -28,7 +28,9 @@ def measure(size: int) -> dict[str, float]:
         os.environ.pop("TMINUS_DATABASE_URL", None)
         place = ("--currency", "GBP", "--timezone", "Europe/London")
         peak_mb(*TMINUS, "init", "Gift shop", *place, "--rehearsal", "2011-11-11T09:00")
-        imported = peak_mb(*TMINUS, "import", *gift_files(size))
+        files, began = gift_files(size), time.perf_counter()
+        imported, seconds = peak_mb(*TMINUS, "import", *files), time.perf_counter() - began
+        print(f"tminus import, of all four files, once: {seconds:.1f} s")
         planned = peak_mb(*TMINUS, "event", "add", "Black Friday", "--start", "2011-11-25", "--end", "2011-11-28")
         idle, most = peak_mb(*TMINUS, "serve", "--port", 0, stop_after=10), 1000 if size == 1 else 4000
         for what, megabytes, limit in (("import", imported, most), ("plan", planned, most), ("serve, idle", idle, 300)):
@@ -41,7 +43,7 @@ def measure(size: int) -> dict[str, float]:
         helped, listed, floor = (each.seconds for each in side_by_side(contenders).values())
     verdict("--help, as a share of the import", helped / floor, 2 * helped <= floor, "0.5 at most")
     verdict("inbox, as a share of the import", listed / floor, listed <= floor, "1 at most")
-    return {"tminus inbox": listed}
+    return {"tminus import": seconds, "tminus inbox": listed}
 
 
 if __name__ == "__main__":

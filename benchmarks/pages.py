@@ -14,13 +14,18 @@ from psycopg_pool import ConnectionPool
 from benchmarks.gift_shop import gift_store
 from benchmarks.timing import ROUNDS, at_each_size, peak_mb, verdict
 from tminus.actions.clock import advance_clock
+from tminus.actions.decisions import decide
 from tminus.actions.events import add_event
+from tminus.actions.orders import draft_order
 from tminus.app import open_app
 from tminus.config import Config
 from tminus.db import credentials, proposals
+from tminus.web.render import PAGE
 from tminus.web.server import create_web, listen
 
 REQUESTS = 100
+_COPIED = {"events": "true", "proposals": "t.status = 'open'"}
+"""A larger shop has as many times more of these. They are copied, since each would take a forecast."""
 PATHS = (
     *("/", "/proposals/{proposal}", "/events/{event}", "/calendar", "/products", "/suppliers", "/orders", "/mail"),
     *("/activity", "/audit", "/api/inbox", "/api/events", "/api/products", "/api/orders", "/api/audit"),
@@ -58,9 +63,19 @@ def measure(size: int) -> dict[str, float]:
         advance_clock(app, who, "2011-11-19", stop=False)
         with app.db.read(who.store_id) as tx:
             longest = next(each.id for each in proposals.of_event(tx, event) if each.kind == "price_change")
-        for number in range(5 * size - 1):
+        for number in range(4):
             add_event(app, who, f"Sale {number}", "2011-11-30", "2011-12-01", "20", "bags")
+        for _ in range(PAGE + 1):
+            decide(app, who, draft_order(app, who, {"10080": "48"}).id, "approve")
         with app.db.connection() as conn:
+            for table, which in _COPIED.items():
+                conn.execute(
+                    f"""INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT copy.*
+                        FROM {table} t, generate_series(2, %s) n, jsonb_populate_record(t, jsonb_build_object(
+                            'id', id || n, 'event_id', (to_jsonb(t)->>'event_id') || n)) copy
+                        WHERE {which}""",
+                    [size],
+                )
             # As autovacuum would within a minute.
             conn.execute("VACUUM ANALYZE")
         with app.db.read(who.store_id) as tx:

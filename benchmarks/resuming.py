@@ -1,8 +1,6 @@
 """Waking a chain that then waits again, beside the same graph on a default `PostgresSaver`, which traces nothing."""
 
-from contextlib import nullcontext
 from datetime import date, timedelta
-from unittest.mock import patch
 
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.types import Command
@@ -11,7 +9,7 @@ from benchmarks.gift_shop import new_store, scratch_app
 from benchmarks.timing import at_each_size, side_by_side, verdict
 from tminus.actions.events import add_event
 from tminus.db import runs
-from tminus.graphs import resume
+from tminus.graphs.resume import compiled
 from tminus.scheduler.due_work import run_due
 from tminus.tools.waits import Turn
 
@@ -23,7 +21,7 @@ def measure(size: int) -> dict[str, float]:
         who = new_store(app)
         days = [str(date(2012, 1, 1) + timedelta(offset)) for offset in range(CHAINS * size)]
         events = [add_event(app, who, "Sale", day, day, "20", None).id for day in days]
-        graph, waits = resume.compiled("chain").copy({"checkpointer": saver}), dict[str, str]()
+        graph, waits = compiled("chain").copy({"checkpointer": saver}), dict[str, str]()
 
         def peer() -> None:
             with app.db.read(who.store_id) as tx:
@@ -33,21 +31,13 @@ def measure(size: int) -> dict[str, float]:
                     result = graph.invoke(given, {"configurable": {"thread_id": event}}, context=turn)
                     waits[event] = result["__interrupt__"][0].id
 
-        def untraced() -> None:
-            with patch.object(resume, "resuming", lambda *_: nullcontext()):
-                run_due(app, who.store_id)
-
         def wake() -> None:
             with app.db.write(who.store_id) as tx:
                 runs.wake_all(tx)
 
         peer()
-        contenders = {
-            "T-Minus": lambda: run_due(app, who.store_id),
-            "T-Minus, without its trace": untraced,
-            "default PostgresSaver": peer,
-        }
-        ours, _, theirs = side_by_side(contenders, wake, per=len(events)).values()
+        contenders = {"T-Minus": lambda: run_due(app, who.store_id), "default PostgresSaver": peer}
+        ours, theirs = side_by_side(contenders, wake, per=len(events)).values()
     verdict("CPU, as a share of the peer's", ours.cpu / theirs.cpu, ours.cpu <= theirs.cpu, "1 at most")
     return {"Waking every chain": ours.seconds * size}
 

@@ -25,9 +25,14 @@ def measure(size: int) -> dict[str, float]:
                 resume(tx, event.id)
                 assert len(proposals.inbox(tx)) == 12
 
+        def set_clock(day: str) -> None:
+            with app.db.write(who.store_id) as tx:
+                tx.run("UPDATE stores SET rehearsal_now = %s", [f"{day} 09:00Z"])
+
+        # Added while its step is not yet due.
+        set_clock("2011-10-15")
         event = add_event(app, who, "Black Friday", "2011-11-25", "2011-11-28", "20", None)
-        with app.db.write(who.store_id) as tx:
-            tx.run("UPDATE stores SET rehearsal_now = '2011-11-11 09:00Z'")
+        set_clock("2011-11-11")
         ours, theirs = side_by_side({"T-Minus, the whole step": step, "LightGBM, the forecast alone": peer}).values()
     verdict("Times the speed of LightGBM", theirs.seconds / ours.seconds, theirs.seconds >= 2 * ours.seconds, "2")
     return {"The stock step": ours.seconds}
