@@ -10,6 +10,7 @@ NAMES = (
     "forecast_speed",
     "stock_step",
     "resuming",
+    "tracing",
     "checkpoint_bytes",
     "scale",
     "mailing",

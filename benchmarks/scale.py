@@ -1,4 +1,4 @@
-"""1,000 live stores with 100 waiting chains each: the idle tick, and 10,000 timers at once.
+"""Up to 1,000 live stores with 100 waiting chains each: the idle tick, and a tenth of their timers at once.
 
 One store's chains are made by the product, and copied to the others in SQL.
 """
@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.timing import ROUNDS, side_by_side, verdict
+from benchmarks.timing import ROUNDS, at_each_size, peak_mb, side_by_side, verdict
 from tminus.actions.events import add_event
 from tminus.actions.stores import change_settings, create_store
 from tminus.app import App, open_app
@@ -20,7 +20,7 @@ from tminus.config import Config
 from tminus.db.credentials import Visitor
 from tminus.scheduler.worker import scan, working
 
-STORES, CHAINS, DUE = 1000, 100, 10_000
+STORES, CHAINS, DUE = 100, 100, 1000
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 _ANYWHERE = "timezone('UTC', due_at) BETWEEN '-infinity' AND timezone('UTC', %(now)s::timestamptz)"
 _COPIED = {
@@ -85,6 +85,7 @@ def with_workers(app: App, workers: int) -> Iterator[None]:
         ready.get()
     try:
         yield
+        print(f"A worker's peak memory: {max(peak_mb(each.pid) for each in processes):.0f} MB")
     finally:
         enough.set()
         for process in processes:
@@ -101,11 +102,11 @@ def is_due(app: App, which: str) -> bool:
     return bool(value(app, f"SELECT EXISTS (SELECT FROM runs WHERE due_at <= %(now)s AND {which})"))
 
 
-def wait_of_another_store(app: App, busy: int) -> float:
+def wait_of_another_store(app: App, stores: int, busy: int) -> float:
     """While that many stores have a job that never ends."""
     waits = []
     with with_workers(app, 1):
-        for store in range(STORES - ROUNDS, STORES + 1):
+        for store in range(stores - ROUNDS, stores + 1):
             wake(app, f"store_id = {store} AND id = (SELECT min(id) FROM events WHERE store_id = 1)")
             began = time.perf_counter()
             while is_due(app, f"store_id = {store}"):
@@ -115,7 +116,7 @@ def wait_of_another_store(app: App, busy: int) -> float:
     return statistics.median(waits[1:])
 
 
-def fire_timers(app: App, workers: int, which: str) -> float:
+def fire_timers(app: App, workers: int, which: str, size: int) -> float:
     with with_workers(app, workers):
         value(app, "TRUNCATE firings")
         due, began = wake(app, which), time.perf_counter()
@@ -123,19 +124,20 @@ def fire_timers(app: App, workers: int, which: str) -> float:
             time.sleep(0.2)
         seconds = time.perf_counter() - began
     fired = [value(app, f"SELECT count({each}) FROM firings") for each in ("*", "DISTINCT (store_id, id)")]
-    assert fired == [due, due] == [DUE, DUE], f"{due} were due, and {fired[1]} fired {fired[0]} times"
+    assert fired == [due, due] == [DUE * size] * 2, f"{due} were due, and {fired[1]} fired {fired[0]} times"
     assert not value(app, "SELECT count(*) FROM runs WHERE failures > 0")
     return seconds
 
 
-def main() -> None:
-    with with_stores(1) as small, with_stores(STORES) as large:
+def measure(size: int) -> dict[str, float]:
+    stores = STORES * size
+    with with_stores(1) as small, with_stores(stores) as large:
         runs = value(large, "SELECT count(*) FROM runs WHERE interrupt_id IS NOT NULL")
-        size = value(large, "SELECT pg_database_size(current_database())")
-        print(f"{runs:,} runs wait, in a database of {size / 2**20:,.0f} MB")
+        stored = value(large, "SELECT pg_database_size(current_database())")
+        print(f"{runs:,} runs wait, in a database of {stored / 2**20:,.0f} MB")
         ticks = {
             f"An idle tick, {count:,} runs": lambda app=app: [scan(app) for _ in range(100)]
-            for count, app in ((CHAINS, small), (STORES * CHAINS, large))
+            for count, app in ((CHAINS, small), (stores * CHAINS, large))
         }
         few, many = side_by_side(ticks, per=100).values()
         verdict(
@@ -148,13 +150,15 @@ def main() -> None:
             for workers, seconds in times.items():
                 skip = 10 * (2 * turn + workers - 1)
                 tenth = f"id IN (SELECT id FROM events WHERE store_id = 1 ORDER BY id OFFSET {skip} LIMIT 10)"
-                seconds.append(fire_timers(large, workers, tenth))
-                print(f"{DUE:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
+                seconds.append(fire_timers(large, workers, tenth, size))
+                print(f"{DUE * size:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
         one, two = (statistics.median(each) for each in times.values())
         verdict(f"Two workers ({two:.1f} s) against one ({one:.1f} s), speed", one / two, two < one, "above 1")
         for busy in (0, 1, 10):
-            print(f"A store's step waits {wait_of_another_store(large, busy):.1f} s, beside {busy} busy stores")
+            seconds = wait_of_another_store(large, stores, busy)
+            print(f"A store's step waits {seconds:.1f} s, beside {busy} busy stores")
+    return {"Firing the timers": one}
 
 
 if __name__ == "__main__":
-    main()
+    at_each_size(measure)

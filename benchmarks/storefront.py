@@ -1,4 +1,4 @@
-"""A shopper's tools with 40,000 products and 50 shoppers at once, beside an empty tool on the same MCP server.
+"""A shopper's tools with up to 40,000 products and 50 shoppers at once, beside an empty tool on the same MCP server.
 
 Each shopper calls again as soon as they are answered. The client is bare HTTP, since a heavier one would add the same
 time to both sides and flatter the ratio.
@@ -21,7 +21,7 @@ import uvicorn
 from mcp import types
 
 from benchmarks.gift_shop import FOLDER, new_store, scratch_app
-from benchmarks.timing import ROUNDS, verdict
+from benchmarks.timing import ROUNDS, at_each_size, peak_mb, verdict
 from tminus.actions import storefront
 from tminus.app import open_app
 from tminus.config import Config
@@ -29,7 +29,7 @@ from tminus.storefront.trip import new_key
 from tminus.web.server import create_web, listen
 from tminus.web.shop_remote import shop_server
 
-PRODUCTS, SHOPPERS, CALLS_EACH = 40_000, 50, 6
+PRODUCTS, SHOPPERS, CALLS_EACH = 4_000, 50, 6
 FINISHES = ("Oak", "Ash", "Slate", "Coral", "Amber", "Indigo", "Moss", "Chalk", "Rust", "Plum", "Sand", "Teal")
 Arguments = Callable[[random.Random], object]
 
@@ -48,23 +48,23 @@ def serve(config: Config, listening: socket.socket) -> None:
         uvicorn.Server(uvicorn.Config(create_web(app), log_level="error", lifespan="off")).run([listening])
 
 
-def write_catalogue(path: Path) -> list[str]:
+def write_catalogue(path: Path, products: int) -> list[str]:
     """The gift shop's products, each in several generated finishes. Returns their names."""
     with (FOLDER / "products.csv").open(newline="") as file:
         real = [row for row in csv.DictReader(file) if float(row["price"] or 0) >= 0.5 and " " in row["title"]]
     with path.open("w", newline="") as file:
         out = csv.writer(file)
         out.writerow(("sku", "title", "type", "price", "on_hand", "category", "description", "allergens"))
-        for number in range(PRODUCTS):
+        for number in range(products):
             row, finish = real[number % len(real)], FINISHES[number // len(real)]
             name, about = row["title"].title(), f"{row['title'].capitalize()}, finished in {finish.lower()}."
             out.writerow((f"P{number}", f"{name}, {finish}", "product", row["price"], 500, row["tags"], about, "none"))
     return [row["title"].lower() for row in real]
 
 
-def tools(names: list[str]) -> dict[str, Arguments]:
+def tools(names: list[str], products: int) -> dict[str, Arguments]:
     def sku(chance: random.Random) -> str:
-        return f"P{chance.randrange(PRODUCTS)}"
+        return f"P{chance.randrange(products)}"
 
     def query(chance: random.Random) -> str:
         """One or two words of a name. One query in five has a letter missing."""
@@ -113,9 +113,9 @@ def cpu_of(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def main() -> None:
+def measure(size: int) -> dict[str, float]:
     with scratch_app() as app, tempfile.TemporaryDirectory() as folder:
-        called = tools(write_catalogue(catalogue := Path(folder, "products.csv")))
+        called = tools(write_catalogue(catalogue := Path(folder, "products.csv"), PRODUCTS * size), PRODUCTS * size)
         who, listening = new_store(app, files=[catalogue]), listen("127.0.0.1", 0)
         storefront.set_open(app, who, True)
         storefront.set_rules(app, who, {"calls_per_minute": "1000000"})
@@ -131,7 +131,7 @@ def main() -> None:
                 for name, arguments in called.items():
                     cpu, p95 = cpu_of(server.pid), asyncio.run(crowd(port, path, carts, name, arguments, seed))
                     rounds[name].append((p95, (cpu_of(server.pid) - cpu) * 1000 / (SHOPPERS * CALLS_EACH)))
-            print(next(line for line in Path(f"/proc/{server.pid}/status").read_text().split("\n") if "VmHWM" in line))
+            print(f"The server's peak memory: {peak_mb(server.pid):.0f} MB")
         finally:
             server.kill()
     figures = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in rounds.items()}
@@ -139,7 +139,8 @@ def main() -> None:
     print(f"An empty tool: p95 {floor:.0f} ms, {floor_cpu:.2f} ms of the server's CPU a call")
     for name, (p95, cpu) in figures.items():
         verdict(f"{name}: p95 {p95:.0f} ms, {cpu:.2f} ms CPU", p95 / floor, p95 <= 2 * floor, "2 at most")
+    return {name: p95 for name, (p95, _) in figures.items()}
 
 
 if __name__ == "__main__":
-    main()
+    at_each_size(measure)
