@@ -1,7 +1,7 @@
 """Every page, API route, command and tool, found from the app and timed on three shops. It prints the worst.
 
 Each shop is the tests' furnished store, with more data in it. All run in this process, so a command's time leaves out
-the start that `commands` measures. A read is the quicker of two goes. A write has one, on what earlier writes left.
+the start that `commands` measures. A quick read gets a second go. A write works on what earlier writes left.
 """
 
 import os
@@ -27,6 +27,7 @@ from benchmarks.gift_shop import scratch_app
 from benchmarks.shapes import SHAPES
 from benchmarks.timing import apart, peak_mb
 from tminus.actions.clock import advance_clock
+from tminus.actions.orders import draft_order
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.assistant.tool import Call
 from tminus.assistant.toolbox import call_tool
@@ -42,8 +43,8 @@ _UNTIMED = re.compile(
     r"|tminus outside (add|refresh)|POST (/api)?/(ask|setup/(platform|mail|model|calendar|chat)|outside/servers)"
 )
 """These never end, or their time is another service's."""
-_UNDOING = re.compile(r"cancel|erase|remove|delete|revoke|sign.out|disable|drop|close|init")
-"""These go last, so that the others still have something to work on."""
+_LAST = ("clock|end.sale|sale_end", "cancel|erase|remove|delete|revoke|disable|drop|close|init", "sign-out")
+"""These writes go last, in this order, so that the others still have something to work on."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +72,21 @@ def routes(store: Furnished) -> Iterator[Use]:
         return client.request(method, path.replace(":path}", "}").format(**values), **given).status_code < 400
 
     session = credentials.issue(store.app.db, "session", store.owner.who)
-    client = browser(store.app, headers={"cookie": f"{SESSION_COOKIE}={session}"}, follow_redirects=False)
+    cookie = {"cookie": f"{SESSION_COOKIE}={session}"}
+    client = browser(store.app, base_url="http://localhost", headers=cookie, follow_redirects=False)
     for each in iter_route_contexts(web.routes):
         for method in (each.methods or set()) - {"HEAD"}:
             yield Use(f"{method} {each.path}", method != "GET", partial(ask, method, each.path))
 
 
 def commands(store: Furnished) -> Iterator[Use]:
-    typed = store.values | {
+    typed = {
         "address": store.owner.email,
         "counts": "RUG=5",
         "customer": "ann@example.com",
         "event": store.event,
         "file": "shop.backup",
         "files": "prices.csv",
-        "ids": store.ids["proposal_id"],
         "on": store.values["end"],
         "quantities": "RUG=5",
         "run": store.ids["run_id"],
@@ -95,21 +96,18 @@ def commands(store: Furnished) -> Iterator[Use]:
     (store.folder / "prices.csv").write_text("sku,price\nRUG,101\n")
     os.environ |= {"TMINUS_HOME": str(store.folder), "TMINUS_DATABASE_URL": store.app.db.address()}
 
-    def run(words: list[str]) -> bool:
+    def run(command: Any, words: list[str]) -> bool:
+        known = store.values | typed | {"ids": store.values["proposal_id"]}
+        for each in (each for each in command.params if each.required):
+            words = [*words, *each.opts[: each.param_type_name == "option"], str(known.get(each.name, "1"))]
         with chdir(store.folder):
-            return CliRunner().invoke(cli, ["--store", store.name, *words]).exit_code == 0
+            return CliRunner().invoke(cli, words).exit_code == 0
 
     def under(command: Any, names: list[str]) -> Iterator[Use]:
         for name, each in getattr(command, "commands", {}).items():
             yield from under(each, [*names, name])
         if not hasattr(command, "commands"):
-            words = [
-                word
-                for each in command.params
-                if each.required
-                for word in (*each.opts[: each.param_type_name == "option"], str(typed.get(each.name, "1")))
-            ]
-            yield Use(" ".join(["tminus", *names]), True, partial(run, [*names, *words]))
+            yield Use(" ".join(["tminus", *names]), True, partial(run, command, names))
 
     yield from under(typer.main.get_command(cli), [])
 
@@ -171,9 +169,15 @@ def walk(shape: str) -> dict[str, tuple[float, bool]]:
         uses = [*shoppers_tools(store), *tools(store), *routes(store), *commands(store)]
         # The furnished store's services have made-up addresses.
         with patch.object(socket, "getaddrinfo", side_effect=socket.gaierror(socket.EAI_NONAME, "offline")):
-            for use in sorted(uses, key=lambda use: (use.writes, use.writes and bool(_UNDOING.search(use.name)))):
+            for use in sorted(
+                uses, key=lambda use: (use.writes, [bool(re.search(each, use.name)) for each in _LAST[::-1]])
+            ):
+                if re.search("approve|reject|edit", use.name):
+                    store.values["proposal_id"] = draft_order(app, store.who, {"RUG": "5"}).id
                 if not _UNTIMED.match(use.name):
-                    took[use.name] = min(timed(use.run) for _ in range(1 if use.writes else 2))
+                    took[use.name] = timed(use.run)
+                    if not use.writes and took[use.name][0] < 2:
+                        took[use.name] = min(took[use.name], timed(use.run))
     done = sum(carried_out for _, carried_out in took.values())
     untimed = sum(use.name not in took for use in uses)
     print(
