@@ -28,12 +28,12 @@ _NOTICE_DAYS = 3
 @dataclass(frozen=True)
 class Plan:
     seed: int = 1
-    stores: int = 12
-    events: int = 25
+    stores: int = 20
+    events: int = 10
     """In each store, where one starts each day."""
     longest_sale: int = 3
     subscribers: int = 25
-    faults_a_day: int = 50
+    faults_a_day: int = 100
     webs: int = 2
     workers: int = 2
     races: bool = True
