@@ -111,6 +111,10 @@ class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         target = urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if len(sent) < int(self.headers.get("content-length", 0)):
+            # Its sender was killed halfway, and no server acts on half a request.
+            self.close_connection = True
+            return
         request = Request(self.command, target.path, dict(parse_qsl(target.query)), self.headers, sent)
         answer = self.server.standin.serve(request)
         if answer is None:
