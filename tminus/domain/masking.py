@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 Detail = Literal["email", "name", "customer", "phone", "address", "tracking", "secret"]
@@ -61,6 +62,8 @@ class Masker:
         self._known, self._stand_in = known, stand_in
         self._first_words = {each.partition(" ")[0] for each in known}
         self._secrets = sorted((each for each in secrets if len(each) >= 6), key=len, reverse=True)
+        # A large proposal repeats the same few keys and words on every line.
+        self.text = lru_cache(10_000)(self._text)
 
     def __call__(self, value: Any) -> Any:
         """Anything that JSON can hold."""
@@ -80,7 +83,7 @@ class Masker:
                     return self._stand_in(detail, value)
         return self(value)
 
-    def text(self, text: str) -> str:
+    def _text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, self._stand_in("secret", secret))
         for detail, pattern in _PATTERNS:
