@@ -46,7 +46,7 @@ def serve(config: Config, listening: socket.socket, ours: bool) -> None:
 
 
 def p95(port: int, path: str, token: str) -> float:
-    connection, times = http.client.HTTPConnection("127.0.0.1", port), []
+    connection, times = http.client.HTTPConnection("127.0.0.1", port, timeout=60), []
     for _ in range(REQUESTS):
         began = time.perf_counter()
         connection.request("GET", path, headers={"authorization": f"Bearer {token}"})
