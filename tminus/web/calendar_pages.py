@@ -12,6 +12,7 @@ from tminus.actions import events as actions
 from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
 from tminus.db import catalogue, events
+from tminus.domain.catalogue import Supplier
 from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY, Step, Timetable
@@ -30,6 +31,7 @@ def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", e
         first = read_day(f"{month}-01", "The month") if month else tx.today.replace(day=1)
         weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
         settings, marks = tx.store.settings, dict[date, list[tuple[str, str, str]]]()
+        suppliers: dict[tuple[object, ...], list[Supplier]] = {}
         # The slowest supplier's order can come a year before its event.
         for event in events.between(tx, weeks[0][0] - settings.review_days * DAY, weeks[-1][-1] + 400 * DAY, 200):
             if event.status != "planned":
@@ -38,7 +40,10 @@ def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", e
                 marks.setdefault(event.first_day + offset * DAY, []).append((event.id, "sale", event.name))
             timetable = Timetable(event, tx.store)
             steps = [(step, timetable.time_of(step)) for step in get_args(Step) if step not in ("check", "sale")]
-            steps += [("stock", early.at) for early in timetable.rounds(catalogue.suppliers_for(tx, event))[:-1]]
+            # Finding an event's suppliers reads the whole catalogue, so events with the same products share it.
+            if (scope := (event.tag, event.clearance, *event.skus)) not in suppliers:
+                suppliers[scope] = catalogue.suppliers_for(tx, event)
+            steps += [("stock", early.at) for early in timetable.rounds(suppliers[scope])[:-1]]
             for step, at in steps:
                 mark = (event.id, "step", f"{STEP_TITLES[step]}: {event.name}")
                 marks.setdefault(tx.store.day_of(at), []).append(mark)
