@@ -19,8 +19,8 @@ CHAINS = 200
 def measure(size: int) -> dict[str, float]:
     with scratch_app() as app, PostgresSaver.from_conn_string(app.db.address()) as saver:
         who = new_store(app)
-        days = [str(date(2012, 1, 1) + timedelta(offset)) for offset in range(CHAINS * size)]
-        events = [add_event(app, who, "Sale", day, day, "20", None).id for day in days]
+        days = [str(date(2012, 1, 1) + timedelta(offset)) for offset in range(CHAINS)]
+        events = [add_event(app, who, f"Sale {n}", day, day, "20", None).id for day in days for n in range(size)]
         graph, waits = compiled("chain").copy({"checkpointer": saver}), dict[str, str]()
 
         def peer() -> None:
