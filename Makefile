@@ -9,7 +9,7 @@ demo: .venv/ready
 test: .venv/ready
 	@command -v chromium chromium-browser google-chrome >/dev/null || $(BIN)/playwright install chromium \
 		|| echo "No Chromium could be installed, so the browser tests will be skipped."
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 evals: .venv/ready
 	TMINUS_HOME=.venv/evals $(BIN)/tminus eval run $(ARGS)

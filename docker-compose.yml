@@ -62,7 +62,7 @@ services:
   postgres:
     <<: *service
     image: postgres:17
-    # Each web or worker process may use about 30 connections.
+    # Each web or worker process may use up to 36 connections.
     command: [postgres, -c, port=5432, -c, max_connections=300, -c, shared_buffers=256MB, -c, work_mem=16MB]
     shm_size: 512mb
     environment:

@@ -1,7 +1,5 @@
 """Every page that the app's routes give, in Chromium: by axe's rules, on a phone, and without a mouse."""
 
-# ruff: noqa: F811
-
 import re
 
 import pytest
@@ -11,7 +9,6 @@ from playwright.sync_api import expect
 from programs import npm_package
 from shoppers import DETAILS, Local, lines, serving
 from team import browser, new_address, quick_hashes  # noqa: F401
-from test_browser import page  # noqa: F401
 
 from tminus.actions import people
 from tminus.db import credentials

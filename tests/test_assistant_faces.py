@@ -1,6 +1,5 @@
 """The assistant in the browser, the API and the terminal, and the store's tools over MCP."""
 
-# ruff: noqa: F811
 import json
 import re
 import socket
@@ -18,8 +17,6 @@ from mcp.client.streamable_http import streamable_http_client
 from model_server import call
 from playwright.sync_api import expect
 from processes import COMMAND
-from test_browser import page  # noqa: F401
-from test_web import api, browser, web  # noqa: F401
 
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.db import credentials

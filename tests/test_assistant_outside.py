@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from chatting import Chat, results_in
+from clients import sign_in
 from model_server import ScriptedModel, call
 from outside_server import KEY, OutsideServer
 from programs import resend_command
-from test_web import sign_in
 
 from tminus.actions import decisions, outside_tools
 from tminus.actions.catch_up import catch_up

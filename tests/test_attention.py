@@ -1,14 +1,12 @@
 """Word by mail and chat, the daily digest, and the calendar of deadlines."""
 
-# ruff: noqa: F811
-
 import re
 
 import pytest
 from chat_server import Chat
+from clients import sign_in
 from fastapi.testclient import TestClient
 from icalendar import Calendar
-from test_web import api, browser, sign_in, web  # noqa: F401
 
 from tminus.actions.attention import connect_chat
 from tminus.actions.stopping import stop_store

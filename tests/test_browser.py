@@ -1,38 +1,12 @@
 """The demo, through its pages, in Chromium."""
 
-import shutil
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 
-import pytest
+from clients import fill, press
 from mailbox_server import free_port
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from processes import eventually
 from shop import steady_sales
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
-        program = next(filter(None, found), playwright.chromium.executable_path)
-        if not Path(program).exists():
-            pytest.skip("needs Chromium")
-        opened, errors = playwright.chromium.launch(executable_path=program).new_page(), []
-        opened.on("pageerror", lambda error: errors.append(error))
-        expect.set_options(timeout=30_000)
-        yield opened
-        assert errors == []
-
-
-def fill(within, typed):
-    for label, text in typed.items():
-        within.get_by_label(label).first.fill(text)
-
-
-def press(page, name, within=None):
-    with page.expect_navigation():
-        (within or page).get_by_role("button", name=name, exact=True).click()
 
 
 def open_next(page, title):

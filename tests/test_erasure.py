@@ -13,7 +13,6 @@ from model_server import ScriptedModel, call
 from outside_server import KEY, OutsideServer
 from shoppers import DETAILS, Local, items, lines, opened
 from test_platforms import reading, there  # noqa: F401
-from test_web import api, browser, web  # noqa: F401
 
 from tminus.actions import connections, outside_tools, storefront
 from tminus.actions.customers import erase_customer, export_customer

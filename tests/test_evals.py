@@ -10,7 +10,6 @@ from model_server import ScriptedModel, call
 from shop import day, steady_sales
 from shoppers import DETAILS, Local, items, lines, small_shop
 from test_order_status import ORDERS
-from test_web import browser, web  # noqa: F401
 from trace_receivers import Receiver
 
 from tminus.actions import activity
@@ -203,7 +202,7 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     assert replay(case).why == []
 
 
-def test_a_wrong_run_and_a_corrected_draft_fail_until_they_are_mended(shop, replay, monkeypatch, browser):  # noqa: F811
+def test_a_wrong_run_and_a_corrected_draft_fail_until_they_are_mended(shop, replay, monkeypatch, browser):
     shop.add_event()
     order = shop.reach("purchase_order")
     shop.edit(order.id, MUG="240", JUG="240")
@@ -328,7 +327,7 @@ def ran(name, statuses, model=None, ms=10):
     return Results(name=name, model=model, seconds=1, results=found, **counts)
 
 
-def test_a_difference_is_noise_only_with_a_live_model_and_few_cases(browser):  # noqa: F811
+def test_a_difference_is_noise_only_with_a_live_model_and_few_cases(browser):
     assert results.compare(ran("a", "++-"), ran("b", "+-+")).more_than_noise
     assert results.compare(ran("a", "++"), ran("b", "+")).regression
     few = results.compare(ran("a", "++++-", "m"), ran("b", "--+++", "m", ms=11))

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import psycopg
 import pytest
+from clients import sign_in
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 from test_platforms import reading, there  # noqa: F401
-from test_web import api, sign_in, web  # noqa: F401
 
 from tminus.config import Config
 from tminus.db import credentials

@@ -5,7 +5,6 @@ import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
-from test_browser import page  # noqa: F401
 
 from tminus.db import credentials
 from tminus.web.api import imports
@@ -82,7 +81,7 @@ def site(web):
         thread.join()
 
 
-def test_a_dropped_file_is_mapped_previewed_and_imported_in_the_browser(site, page, empty_shop):  # noqa: F811
+def test_a_dropped_file_is_mapped_previewed_and_imported_in_the_browser(site, page, empty_shop):
     page.goto(f"{site}/sign-in/{credentials.issue(empty_shop.app.db, 'link', empty_shop.who)}")
     page.goto(f"{site}/import")
     dropped = page.evaluate_handle(

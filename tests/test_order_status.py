@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from test_platforms import reading, there  # noqa: F401
-from test_web import api, browser, web  # noqa: F401
 
 from tminus.actions import connections
 from tminus.actions.order_status import answer_message, order_status
@@ -202,7 +201,7 @@ def test_every_buyer_of_a_public_store_sees_their_own_order_and_no_other(empty_s
         assert ask(empty_shop, order["order_id"], other["email"]).outcome == "not_found"
 
 
-def test_the_api_and_the_page_look_an_order_up(selling, api, browser):  # noqa: F811
+def test_the_api_and_the_page_look_an_order_up(selling, api, browser):
     assert api.post("/order-status", json={"number": 1001, "email": ANN}).json()["order"]["state"] == "fulfilled"
     assert api.post("/order-status", json={"message": "order 1001"}).json()["missing"] == ["email"]
     assert [each["number"] for each in api.get("/customer-orders", params={"email": BOB}).json()] == ["#1003", "#1002"]

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import psycopg
 import pytest
+from clients import sign_in
 from hypothesis import given
 from hypothesis import strategies as st
 from outside_server import KEY, TEXT, OutsideServer, tool
 from processes import eventually
 from test_order_status import ANN, BOB, ORDERS
-from test_web import sign_in
 
 from tminus.actions import decisions, stopping
 from tminus.actions import outside_tools as actions

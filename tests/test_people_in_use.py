@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from clients import fill, press
 from playwright.sync_api import expect
 from team import PASSWORD, Person, browser, new_address, quick_hashes, with_token  # noqa: F401
-from test_browser import fill, page, press  # noqa: F401
 from test_import_pages import site, web  # noqa: F401
 from typer.testing import CliRunner
 

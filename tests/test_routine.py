@@ -1,12 +1,9 @@
 """Approving a week's ordinary restocks together."""
 
-# ruff: noqa: F811
-
 import re
 
 import pytest
 from team import JSON, Person, quick_hashes  # noqa: F401
-from test_web import browser, web  # noqa: F401
 
 
 @pytest.fixture

@@ -1,10 +1,8 @@
 """Settings, counts and dates, as the pages offer them."""
 
-# ruff: noqa: F811
-
 import re
 
-from test_web import browser, sign_in, web  # noqa: F401
+from clients import sign_in
 
 from tminus.domain.settings import StoreSettings
 from tminus.web.links import linked

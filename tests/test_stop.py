@@ -5,7 +5,6 @@
 import pytest
 from test_platforms import approved, here, price, reading, there  # noqa: F401
 from test_sending import ready, tally
-from test_web import api, browser, web  # noqa: F401
 
 from tminus.actions import orders, sales
 from tminus.actions.stopping import drop_held, resume_store, send_held, stop_store

@@ -5,7 +5,6 @@ from chatting import Chat
 from fastapi.testclient import TestClient
 from model_server import ScriptedModel, call
 from shoppers import Local, opened
-from test_web import api, browser, web  # noqa: F401
 
 from tminus.actions import activity, assistant
 from tminus.actions.order_status import order_status
@@ -30,7 +29,7 @@ def runs(shop, **which):
         return activity.list_runs(tx, shop.who, 50, **which)
 
 
-def test_a_chain_is_one_story_with_each_decision_above_the_write_that_it_allowed(shop, browser, api):  # noqa: F811
+def test_a_chain_is_one_story_with_each_decision_above_the_write_that_it_allowed(shop, browser, api):
     shop.add_event()
     order = shop.reach("purchase_order")
     edited = shop.edit(order.id, MUG="96")
@@ -62,7 +61,7 @@ def test_a_chain_is_one_story_with_each_decision_above_the_write_that_it_allowed
     assert [each["id"] for each in api.get("/activity?kind=chain").json()] == [shop.event]
 
 
-def test_a_failed_step_and_a_refused_edit_are_kept_though_their_work_is_rolled_back(shop, monkeypatch, browser):  # noqa: F811
+def test_a_failed_step_and_a_refused_edit_are_kept_though_their_work_is_rolled_back(shop, monkeypatch, browser):
     shop.add_event()
     with monkeypatch.context() as patched:
         patched.setattr(steps, "order_round", lambda *_, **__: 1 / 0)
@@ -77,7 +76,7 @@ def test_a_failed_step_and_a_refused_edit_are_kept_though_their_work_is_rolled_b
     assert "Owner tried to edit" in browser.get(f"/activity/{shop.event}").text
 
 
-def test_a_price_that_is_not_known_is_unknown_and_never_zero(shop, browser, api):  # noqa: F811
+def test_a_price_that_is_not_known_is_unknown_and_never_zero(shop, browser, api):
     costs = []
     for name in ("gpt-4o-mini", "homemade"):
         with ScriptedModel(name) as model:
@@ -105,7 +104,7 @@ def test_a_chains_model_call_is_in_its_story_and_its_cost(chat):
     assert told.run.spend.tokens == asked.tokens_in + asked.tokens_out > 0
 
 
-def test_a_conversation_tells_its_tools_by_name_and_the_decision_on_what_it_proposed(chat, browser):  # noqa: F811
+def test_a_conversation_tells_its_tools_by_name_and_the_decision_on_what_it_proposed(chat, browser):
     shop, sale = chat.shop, {"name": "Mug week", "start": "2027-12-01", "end": "2027-12-03", "discount": 10}
     listing = call("execute_tool", name="list_events", arguments={})
     reply = chat.ask("Plan <b>mugs</b>", [listing, call("propose_event", sale)], "It waits.")
@@ -145,7 +144,7 @@ def test_only_an_owner_sees_a_customers_details_and_a_viewer_sees_no_conversatio
     assert "is a buyer" not in seen["read"] and "Who is" not in seen["read"]
 
 
-def test_a_run_is_labelled_on_its_page_and_by_no_other_store(shop, empty_shop, web, browser, api):  # noqa: F811
+def test_a_run_is_labelled_on_its_page_and_by_no_other_store(shop, empty_shop, web, browser, api):
     shop.add_event()
     page = browser.post(f"/activity/{shop.event}/label", data={"label": "wrong", "note": "Too\0 late"}).text
     assert "Labelled wrong by Owner (web): “Too late”" in page

@@ -6,29 +6,6 @@ from jsonschema import Draft202012Validator
 from model_server import call
 
 from tminus.db import credentials
-from tminus.web.server import create_web
-
-
-@pytest.fixture(scope="session")
-def web(server):
-    return create_web(server)
-
-
-def sign_in(web, shop):
-    client = TestClient(web)
-    client.get(f"/sign-in/{credentials.issue(shop.app.db, 'link', shop.who)}").raise_for_status()
-    return client
-
-
-@pytest.fixture
-def browser(web, shop):
-    return sign_in(web, shop)
-
-
-@pytest.fixture
-def api(web, shop):
-    token = credentials.issue(shop.app.db, "token", shop.who)
-    return TestClient(web, base_url="http://testserver/api", headers={"authorization": f"Bearer {token}"})
 
 
 def test_a_link_works_once_and_is_no_session_or_token(web, shop):
