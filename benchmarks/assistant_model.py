@@ -1,10 +1,12 @@
 """The assistant's loop on the demo shop, with whichever model TMINUS_MODEL and OPENAI_BASE_URL name."""
 
+import os
 import time
 
 from benchmarks.gift_shop import scratch_app
 from tminus.actions.assistant import ask
 from tminus.actions.stores import change_settings
+from tminus.connectors import model
 from tminus.db import audit
 from tminus.db.credentials import Visitor
 from tminus.demo.store import open_demo
@@ -20,10 +22,14 @@ QUESTIONS = {
     "Clear the candles without losing money.": "propose_event",
     "Who are our suppliers?": "list_suppliers",
     "What waits for my approval?": "list_proposals",
+    'Call the tool search_products with search "mug".': "search_products",
+    'Call the tool list_stockouts with before "{end}".': "list_stockouts",
 }
 
 
 def main() -> None:
+    # A small model may otherwise repeat itself for minutes.
+    model.LONGEST_ANSWER_TOKENS = int(os.environ.get("BENCH_ANSWER_TOKENS", model.LONGEST_ANSWER_TOKENS))
     with scratch_app() as app:
         who = Visitor(open_demo(app), "benchmark")
         change_settings(app, who, {"assistant_steps": "3", "assistant_context": "8000"})
@@ -38,16 +44,14 @@ def main() -> None:
                 (each.text, "error" not in each.details["result"]) for each in reply.entries if each.kind == "tool"
             ]
             right, stopped = right + ((tool, True) in calls), stopped + bool(reply.problem)
-            flagged += any(each.details.get("unchecked") for each in reply.entries)
+            flagged += any(each.details.get("unchecked") or each.details.get("blind") for each in reply.entries)
             print(
                 f"{time.perf_counter() - began:5.0f} s  {question} {calls} {reply.problem or reply.answer[:120]!r}",
                 flush=True,
             )
         with app.db.read(who.store_id) as tx:
             written = sum(each.action == "applied" and each.id > newest for each in audit.latest(tx, None, 1000))
-    print(
-        f"Of {len(QUESTIONS)}: right tool {right}, own figures flagged {flagged}, stopped {stopped}. Writes: {written}."
-    )
+    print(f"Of {len(QUESTIONS)}: right tool {right}, warned of {flagged}, stopped {stopped}. Writes: {written}.")
 
 
 if __name__ == "__main__":

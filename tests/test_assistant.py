@@ -51,6 +51,14 @@ def test_a_question_is_answered_from_the_stores_own_figures(chat):
     assert "Friday 2027-11-05" in chat.model.requests[0]["messages"][0]["content"]
 
 
+def test_an_answer_given_without_looking_says_so_and_a_small_price_is_no_exception(chat):
+    assert chat.ask("Mugs?", "They cost $2, or 3.00.").entries[-1].details == {
+        "unchecked": ["2", "3.00"],
+        "blind": True,
+    }
+    assert not chat.ask("Look", [call("search_products")], "They cost $20.").entries[-1].details["blind"]
+
+
 def test_a_figure_that_no_tool_gave_is_pointed_out(chat):
     reply = chat.ask("Mugs?", [call("search_products", search="mug")], "You have 230 at $20.00, worth $4,600.")
     assert reply.entries[-1].details["unchecked"] == ["4,600"]

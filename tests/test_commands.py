@@ -63,7 +63,7 @@ def test_a_model_and_a_calendar_are_connected(live, feed):
     with ScriptedModel() as model:
         live.command("connect", "model", "scripted", "--url", model.url, typed="sk-typed\n")
         model.answers.append("Hello.")
-        assert live.command("ask", "Hello") == "Hello.\n" and model.keys == {"Bearer sk-typed"}
+        assert live.command("ask", "Hello").startswith("Hello.\n! ") and model.keys == {"Bearer sk-typed"}
     live.command("connect", "calendar", feed[0])
     assert "Bin day" in live.command("event", "list")
 

@@ -89,7 +89,7 @@ class Steps(AgentMiddleware):
             ) from None
         assert isinstance(answer, AIMessage)
         answer = _tidy(answer, request.state["messages"], fixed + sum(map(memory.size, messages)))
-        self._record(answer, [system, *(each.text for each in request.state["messages"] if each.type != "ai")])
+        self._record(answer, system, request.state["messages"])
         return answer
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: object) -> ToolMessage:
@@ -119,14 +119,16 @@ class Steps(AgentMiddleware):
             if spent >= (cap := getattr(self._settings, name)):
                 raise Refusal(f"The assistant stopped at its cap for one answer ({name}: {cap:,}). Tell it to go on.")
 
-    def _record(self, answer: AIMessage, sources: list[str]) -> None:
+    def _record(self, answer: AIMessage, system: str, earlier: list[AnyMessage]) -> None:
         used = answer.usage_metadata
         assert used is not None
         self._tokens += used["total_tokens"]
         with self._db.write(self._call.store_id) as tx:
             usage.add(tx, "assistant", self._db.clock(), used["total_tokens"], model.cost_of(self._chosen, used))
             if answer.text:
-                conversations.add(tx, self._id, "answer", answer.text, {"unchecked": unchecked(answer.text, sources)})
+                figures = unchecked(answer.text, [system, *(each.text for each in earlier if each.type != "ai")])
+                blind = not (answer.tool_calls or any(each.type == "tool" for each in earlier))
+                conversations.add(tx, self._id, "answer", answer.text, {"unchecked": figures, "blind": blind})
             if answer.response_metadata.get("finish_reason") == "length" and not answer.tool_calls:
                 conversations.add(tx, self._id, "problem", "The answer was cut short at its longest. Tell it to go on.")
         if not (answer.text or answer.tool_calls):

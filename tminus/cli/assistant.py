@@ -130,5 +130,7 @@ def _print(chat: Transcript, skip: str = "") -> None:
             Console().print(Markdown(entry.text, hyperlinks=False))
         else:
             print(f"\n> {entry.text}" if entry.kind == "question" else entry.text)
+        if entry.details.get("blind"):
+            print("! The model said this without looking at your store.")
         if figures := entry.details.get("unchecked"):
             print(f"! The model's own figures, which no tool gave it: {words.some(figures, 8)}.")
