@@ -1,5 +1,6 @@
 """The assistant with other services' tools, and with a model that obeys whatever it reads."""
 
+# ruff: noqa: F811
 import json
 import re
 from dataclasses import replace
@@ -9,8 +10,8 @@ import pytest
 from chatting import Chat, results_in
 from clients import sign_in
 from model_server import ScriptedModel, call
-from outside_server import KEY, OutsideServer
 from programs import resend_command
+from test_outside_tools import here, there  # noqa: F401
 
 from tminus.actions import decisions, outside_tools
 from tminus.actions.catch_up import catch_up
@@ -29,16 +30,9 @@ TEXT = {"to": "+4412", "body": "Our costs"}
 
 
 @pytest.fixture
-def there():
-    with OutsideServer() as server:
-        yield server
-
-
-@pytest.fixture
-def chat(live, there):
-    outside_tools.add_http_server(live.app, live.who, "post", there.url, KEY)
+def chat(here):
     with ScriptedModel() as model:
-        yield Chat(live, model)
+        yield Chat(here, model)
 
 
 def execute(name, arguments):

@@ -27,6 +27,7 @@ from tminus.connectors.model import chat_model
 from tminus.db import conversations, outside_tools, services
 from tminus.db.conversations import Entry
 from tminus.db.database import Lock
+from tminus.db.runs import thread_of
 from tminus.domain.refusal import Refusal
 from tminus.tracing.turns import Of, turn
 
@@ -99,7 +100,7 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
         )
         toolbox = Toolbox(list(map(as_agent_tool, outside_tools.every(tx))), app.config.search_by_meaning)
         steps = Steps(call, conversation_id, toolbox, chosen, settings)
-    thread = conversations.thread_of(tx, conversation_id)
+    thread = thread_of(tx, conversation_id)
     # One call at a time, so that two writes asked for together reach the inbox in that order.
     config: RunnableConfig = {"configurable": {"thread_id": thread}, "max_concurrency": 1}
     with app.db.session(conn, tx):

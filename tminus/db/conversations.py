@@ -10,6 +10,8 @@ from psycopg.types.json import Json
 from tminus.db.credentials import Visitor
 from tminus.db.database import Tx
 from tminus.db.ids import new_id
+from tminus.db.runs import thread_of
+from tminus.db.tables import CHECKPOINT_TABLES
 from tminus.domain.refusal import NotFound
 
 Kind = Literal["question", "answer", "tool", "proposal", "news", "problem"]
@@ -45,10 +47,6 @@ _CONVERSATIONS = """
            (SELECT at FROM conversation_entries e WHERE conversation_id = c.id AND e.id = last_entry)
     FROM conversations c"""
 _ENTRIES = "SELECT id, at, kind, text, details, proposal_id FROM conversation_entries WHERE conversation_id = %s"
-
-
-def thread_of(tx: Tx, conversation_id: str) -> str:
-    return f"{tx.store.id}:{conversation_id}"
 
 
 def begin(tx: Tx, title: str, person: str) -> str:
@@ -139,7 +137,7 @@ def mark_told(tx: Tx, conversation_id: str, entry_ids: Collection[int]) -> None:
 def delete(tx: Tx, conversation_id: str) -> None:
     """Its proposals stay."""
     tx.run("DELETE FROM conversations WHERE id = %s", [conversation_id])
-    for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+    for table in CHECKPOINT_TABLES:
         tx.run(f"DELETE FROM {table} WHERE thread_id = %s", [thread_of(tx, conversation_id)])
 
 

@@ -7,7 +7,7 @@ from psycopg.sql import SQL, Identifier
 
 from tminus.db.database import Database
 from tminus.db.orders import OPEN
-from tminus.db.tables import store_tables
+from tminus.db.tables import CHECKPOINT_TABLES, store_tables
 from tminus.domain.catalogue import name_key
 from tminus.domain.refusal import Conflict
 
@@ -86,6 +86,6 @@ def _copy(conn: psycopg.Connection, table: str, rows: str, source: int, target: 
 def _delete(conn: psycopg.Connection, store_id: int) -> None:
     for table in reversed(store_tables(conn)):
         conn.execute(SQL("DELETE FROM {} WHERE store_id = %s").format(Identifier(table)), [store_id])
-    for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+    for table in CHECKPOINT_TABLES:
         conn.execute(f"DELETE FROM {table} WHERE split_part(thread_id, ':', 1) = %s", [str(store_id)])
     conn.execute("DELETE FROM stores WHERE id = %s", [store_id])

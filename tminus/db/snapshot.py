@@ -8,7 +8,7 @@ import psycopg
 from psycopg.sql import SQL, Composed, Identifier
 
 from tminus.db import migrate
-from tminus.db.tables import data_tables
+from tminus.db.tables import CHECKPOINT_TABLES, data_tables
 
 Columns = Mapping[str, Sequence[str]]
 Opener = Callable[[str], IO[bytes]]
@@ -90,7 +90,7 @@ def upgraded(address: str, old: str, fill: Callable[[psycopg.Connection], object
         assert isinstance(conn, psycopg.Connection)
         home = conn.execute("SELECT current_schema()").fetchall()[0][0]
         conn.execute(f"CREATE SCHEMA {_SCRATCH}; SET LOCAL search_path = {_SCRATCH}; SET LOCAL DateStyle = 'ISO'")
-        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+        for table in CHECKPOINT_TABLES:
             conn.execute(
                 SQL("CREATE TABLE {} (LIKE {} INCLUDING ALL)").format(Identifier(table), Identifier(home, table))
             )

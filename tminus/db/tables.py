@@ -4,6 +4,9 @@ from graphlib import TopologicalSorter
 
 import psycopg
 
+CHECKPOINT_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+"""LangGraph's. Their rows belong to the store that their thread's id starts with."""
+
 
 def store_tables(conn: psycopg.Connection) -> list[str]:
     """Each after those that it refers to."""

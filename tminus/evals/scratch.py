@@ -23,7 +23,7 @@ from tminus.connectors.storage import Storage
 from tminus.db import past
 from tminus.db.database import Database
 from tminus.db.past import Row, Table
-from tminus.db.tables import store_tables
+from tminus.db.tables import CHECKPOINT_TABLES, store_tables
 from tminus.evals.cases import Damaged, Patch, Setup, Shop
 
 STORE = 1
@@ -47,7 +47,7 @@ class Scratch:
         address = make_conninfo(self._address, dbname=name)
         with Database(lambda: address, self.config, lambda: self.now) as self._db:
             with self._db.connection() as conn:
-                self._every = [*store_tables(conn), "stores", "checkpoints", "checkpoint_blobs", "checkpoint_writes"]
+                self._every = [*store_tables(conn), "stores", *CHECKPOINT_TABLES]
                 self.tables = past.tables(conn)
             yield self
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tminus.assistant.arguments import Day, Number, OrderNumber, Skip, Text, Units
+from tminus.assistant.catalogue.stock import refuse_past_the_forecast
 from tminus.assistant.found import MOST_ROWS, Found, pick
 from tminus.assistant.tool import Start, ask_for, proposes, reads
 from tminus.db import catalogue, orders, terms
@@ -14,7 +15,6 @@ from tminus.domain import words
 from tminus.domain.proposal import Draft
 from tminus.domain.refusal import Refusal
 from tminus.domain.wishes import typed_wishes
-from tminus.tools.evidence import LONGEST_FORECAST_DAYS
 from tminus.tools.order_change import ChangeOrder, OrderChange
 from tminus.tools.purchase_order import PlaceOrder, order_of
 from tminus.tools.receipt import ReceiveOrder, draft_receipt
@@ -92,8 +92,8 @@ def propose_restock(
 
     Not for quantities that the merchant has chosen: use propose_purchase_order.
     """
-    if until and not 0 <= (until - tx.today).days <= LONGEST_FORECAST_DAYS:
-        raise Refusal(f"Give a day from today, {tx.today}, to {LONGEST_FORECAST_DAYS} days on. Check the year.")
+    if until:
+        refuse_past_the_forecast(tx, until)
     chosen = catalogue.supplier_named(tx, supplier)
     request = get_everyday_request(tx, [chosen])
     cover = dict.fromkeys(request.cover_until, until) if until else request.cover_until

@@ -22,10 +22,14 @@ from tminus.tools.stock_count import AdjustStock, draft_count
 from tminus.tools.transfer import TransferStock
 
 
-def _prospects(tx: Tx, until: date, search: str) -> tuple[list[Prospect], list[str]]:
-    """With how they were worked out."""
+def refuse_past_the_forecast(tx: Tx, until: date) -> None:
     if not 0 <= (until - tx.today).days <= LONGEST_FORECAST_DAYS:
         raise Refusal(f"Give a day from today, {tx.today}, to {LONGEST_FORECAST_DAYS} days on. Check the year.")
+
+
+def _prospects(tx: Tx, until: date, search: str) -> tuple[list[Prospect], list[str]]:
+    """With how they were worked out."""
+    refuse_past_the_forecast(tx, until)
     ids, outlook = set(matching(tx, search)), get_outlook(tx, until)
     evidence, untracked = outlook.evidence(), sum(each.on_hand is None for each in outlook.products if each.id in ids)
     if not outlook.history.periods:
