@@ -52,6 +52,9 @@ def test_a_question_is_answered_from_the_stores_own_figures(chat):
 
 
 def test_an_answer_given_without_looking_says_so_and_a_small_price_is_no_exception(chat):
+    # The prompt holds the store's name, so a digit in its random one would count as given.
+    with chat.shop.app.db.connection() as conn:
+        conn.execute("UPDATE stores SET name = 'Mug shop' WHERE id = %s", [chat.shop.id])
     assert chat.ask("Mugs?", "They cost $2, or 3.00.").entries[-1].details == {
         "unchecked": ["2", "3.00"],
         "blind": True,
