@@ -16,7 +16,8 @@ from shop import Shop
 from tminus.actions import storefront
 from tminus.demo.small_shops import SHOPS, stock_small_shop
 from tminus.storefront import approvals
-from tminus.storefront.calls import call_tool, offered_tools
+from tminus.storefront.calls import call_tool
+from tminus.storefront.catalogue import offered_tools
 from tminus.storefront.steps import Page
 from tminus.storefront.trip import Shopper, new_key, shopping
 from tminus.web.server import create_web, listen

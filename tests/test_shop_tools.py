@@ -16,7 +16,7 @@ from tminus.db import services, usage
 from tminus.db.shop import orders
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.storefront import assistant
-from tminus.storefront.calls import TOOLS
+from tminus.storefront.catalogue import TOOLS
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import psycopg
 from psycopg.rows import class_row
 from psycopg_pool import ConnectionPool
+from pydantic_core import to_json
 
 from tminus.config import Config
 from tminus.db.migrate import FORMAT, migrate
@@ -20,6 +21,11 @@ from tminus.domain.store import Store
 
 T = TypeVar("T")
 Params = Sequence[object] | Mapping[str, object] | None
+
+
+def as_json(rows: object) -> str:
+    """Many values as one parameter, which costs far less than psycopg's arrays or a statement for each."""
+    return to_json(rows).decode()
 
 
 class Lock(IntEnum):

@@ -10,7 +10,7 @@ import psycopg
 from pydantic import BaseModel
 
 from tminus.config import Config
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 from tminus.domain import words
 from tminus.domain.traces import Of, Span, Spend, without_keys
 
@@ -51,7 +51,19 @@ def start(conn: psycopg.Connection, store_id: int, config: Config, now: datetime
     return Start(store_id, at, began, setup)
 
 
-def save(conn: psycopg.Connection, turn: Recorded) -> None:
+def save(conn: psycopg.Connection, *turns: Recorded) -> None:
+    rows = [_row(each) for each in turns]
+    plain = ", ".join(name for name in rows[0] if name not in ("spans", "replay"))
+    # These two come as text, since Postgres can keep JSON that has a NUL in it but cannot take it apart.
+    conn.execute(
+        f"""INSERT INTO turns ({plain}, spans, replay)
+            SELECT {plain}, (spans #>> '{{}}')::json, (replay #>> '{{}}')::json
+            FROM json_populate_recordset(NULL::turns, %s)""",
+        [as_json(rows)],
+    )
+
+
+def _row(turn: Recorded) -> dict[str, object]:
     of, spend = turn.of, Spend.of(turn.spans)
     decided: dict[str, str] = next(
         (each.inputs for each in turn.spans if each.kind == "decision" and not each.error), {}
@@ -62,17 +74,25 @@ def save(conn: psycopg.Connection, turn: Recorded) -> None:
         _json([{name: part for name, part in vars(each).items() if part is not None} for each in turn.spans]),
         _json({"ids": turn.ids, "setup": turn.start.setup}),
     ]
-    conn.execute(
-        """INSERT INTO turns (store_id, run_id, kind, title, event_id, at, began, error, proposal_id, verdict,
-                              model_calls, unpriced_calls, tokens, cost, spans, replay)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-        [
-            *(turn.start.store_id, of.run_id, of.kind, _line(title), of.event_id, turn.start.at, turn.start.began),
-            *(turn.spans[0].error and _line(turn.spans[0].error), decided.get("proposal"), decided.get("verdict")),
-            *(spend.model_calls, spend.unpriced_calls, spend.tokens, spend.known_cost),
-            *(map(without_keys, kept) if of.kind == "storefront" else kept),
-        ],
-    )
+    spans, replay = map(without_keys, kept) if of.kind == "storefront" else kept
+    return {
+        "store_id": turn.start.store_id,
+        "run_id": of.run_id,
+        "kind": of.kind,
+        "title": _line(title),
+        "event_id": of.event_id,
+        "at": turn.start.at,
+        "began": turn.start.began,
+        "error": turn.spans[0].error and _line(turn.spans[0].error),
+        "proposal_id": decided.get("proposal"),
+        "verdict": decided.get("verdict"),
+        "model_calls": spend.model_calls,
+        "unpriced_calls": spend.unpriced_calls,
+        "tokens": spend.tokens,
+        "cost": spend.known_cost,
+        "spans": spans,
+        "replay": replay,
+    }
 
 
 def _line(text: str) -> str:

@@ -11,7 +11,7 @@ RunKind = Literal["chain", "restock", "single_write", "assistant", "order_status
 SpanKind = Literal["turn", "step", "model", "tool", "outside", "proposal", "decision", "write", "note"]
 Label = Literal["right", "wrong"]
 
-_A_KEY, _AN_ALIAS = re.compile(r"\b[0-9a-f]{32}\b"), "00000000"
+_A_KEY, _AN_ALIAS = re.compile(r"\b[0-9a-f]{32}\b", re.ASCII), "00000000"
 
 KIND_NAMES: dict[RunKind, str] = {
     "chain": "Chain",

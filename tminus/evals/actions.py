@@ -17,7 +17,8 @@ from tminus.graphs.resume import park_at, resume
 from tminus.scheduler import due_work, model
 from tminus.spans import ID_SOURCE
 from tminus.storefront import assistant as shop_assistant
-from tminus.storefront.calls import TOOLS, call_tool
+from tminus.storefront.calls import call_tool
+from tminus.storefront.catalogue import TOOLS
 from tminus.storefront.trip import Shopper
 from tminus.tracing.turns import keeping_failure
 

@@ -18,7 +18,8 @@ from tminus.db.shop.events import Event
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
 from tminus.domain.shopping.typed import number
-from tminus.storefront.calls import INSTRUCTIONS, call_tool, offered_tools
+from tminus.storefront.calls import call_tool
+from tminus.storefront.catalogue import INSTRUCTIONS, offered_tools
 from tminus.storefront.traced import asking
 from tminus.storefront.trip import Shopper, keep_to_the_rate, shopping
 

@@ -15,6 +15,7 @@ from tminus.domain import words
 from tminus.domain.shopping.cart import MOST_LINES, Plan
 from tminus.domain.shopping.diet import ruled_out
 from tminus.domain.shopping.listing import Item
+from tminus.domain.shopping.search import Found
 from tminus.storefront import shapes
 from tminus.storefront.tool import Arguments, Json, Outcome, ProductId, Quantity, Sentence, Short, Tool
 from tminus.storefront.trip import Refused, Trip
@@ -55,6 +56,9 @@ class SearchRequest(BaseModel):
 class Search(Ucp):
     catalog: SearchRequest
 
+    def about(self, trip: Trip) -> list[Item]:
+        return _page(trip, self.catalog)[1]
+
 
 class LookupRequest(BaseModel):
     ids: list[ProductId] = Field(min_length=1, max_length=MOST_RESULTS)
@@ -72,10 +76,16 @@ class ProductRequest(BaseModel):
 class GetProduct(Ucp):
     catalog: ProductRequest
 
+    def about(self, trip: Trip) -> list[Item | None]:
+        return [trip.named(self.catalog.id)]
+
 
 class Wanted(Arguments):
     id: ProductId
     quantity: Quantity = 1
+
+    def about(self, trip: Trip) -> list[Item | None]:
+        return [trip.named(self.id)]
 
 
 class Question(Arguments):
@@ -96,11 +106,16 @@ def _passing(trip: Trip, filters: Filters) -> np.ndarray:
     return trip.shelf.among(trip.profile.groups, filters.categories, least, most)
 
 
+def _page(trip: Trip, request: SearchRequest) -> tuple[Found, list[Item]]:
+    if trip.found is None:
+        trip.found = trip.shelf.index.find(request.query, _passing(trip, request.filters))
+    rows = trip.found.rows[int(request.pagination.cursor) :][: min(request.pagination.limit, MOST_RESULTS)]
+    return trip.found, [trip.shelf.rows[row] for row in rows.tolist()]
+
+
 def search(trip: Trip, request: SearchRequest) -> Outcome:
-    query, start = request.query, int(request.pagination.cursor)
-    found = trip.shelf.index.find(query, _passing(trip, request.filters))
-    items = [trip.shelf.rows[row] for row in found.rows[start : start + min(request.pagination.limit, MOST_RESULTS)]]
-    end, total = start + len(items), len(found.rows)
+    query, (found, items) = request.query, _page(trip, request)
+    end, total = int(request.pagination.cursor) + len(items), len(found.rows)
     pages: Json = {"has_next_page": end < total, "total_count": total} | ({"cursor": str(end)} if end < total else {})
     result: Json = {"ucp": shapes.envelope("catalog.search"), "products": shapes.products(trip, items)}
     result["pagination"] = pages
@@ -119,7 +134,7 @@ def _lookup(trip: Trip, given: Lookup) -> Outcome:
     items: list[Item] = []
     missing, passing = [], _passing(trip, given.catalog.filters)
     for name in dict.fromkeys(given.catalog.ids):
-        item = trip.shelf.named(name, trip.profile.groups)
+        item = trip.named(name)
         if item is None:
             missing.append(shapes.message("NOT_FOUND", f'No product has the id or SKU "{name}".', kind="info"))
         elif passing[trip.shelf.row_of(item)]:
@@ -243,6 +258,7 @@ TOOLS = (
         "Where an order is, by its number and address.",
         OrderQuestion,
         _order_status,
+        alone=True,
         flag="found",
         fetch=_look_up_order,
     ),

@@ -194,7 +194,13 @@ TOOLS = (
         flag="recommended",
     ),
     Tool(
-        "reserve_item", "Hold stock for the shopper for a short while.", Wanted, _reserve, writes=True, flag="reserved"
+        "reserve_item",
+        "Hold stock for the shopper for a short while.",
+        Wanted,
+        _reserve,
+        writes=True,
+        alone=True,
+        flag="reserved",
     ),
     Tool(
         "request_checkout",
@@ -203,6 +209,7 @@ TOOLS = (
         _request_checkout,
         when="cart_filled",
         writes=True,
+        alone=True,
         flag="requested",
     ),
 )

@@ -1,7 +1,8 @@
-"""The catalogue of tools, and the one way to call them, whoever is calling."""
+"""The one way to call a tool of the shop's, whoever is calling."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import ValidationError
 
@@ -9,26 +10,15 @@ from tminus.app import App
 from tminus.db.shop.events import Event
 from tminus.domain import words
 from tminus.domain.refusal import NotFound, Refusal, did_you_mean
-from tminus.storefront import browsing, buying, planning, quoting, shapes, ucp
-from tminus.storefront.tool import Arguments, Json, Outcome, Tool, When
+from tminus.domain.shopping.listing import Item
+from tminus.storefront import shapes
+from tminus.storefront.catalogue import NEEDS, TOOLS, holding, is_allowed
+from tminus.storefront.tool import Arguments, Json, Outcome, Tool
 from tminus.storefront.traced import calling
 from tminus.storefront.trip import Refused, Shopper, Trip, keep_to_the_rate, shopping
 from tminus.tracing.turns import keeping_failure
 
 log = logging.getLogger(__name__)
-
-INSTRUCTIONS = (
-    "You propose, the shop checks, and the shopper approves. No tool approves, pays, or changes the shopper's budget "
-    "or dietary rules: they do that on the shop page, at continue_url. Tools come and go with the state of the plan "
-    "and the cart. A refusal has a reason and a next step. Money given as text is in whole units, and a number in a "
-    "UCP field is in minor units."
-)
-_NEEDS: dict[When, str] = {
-    "blocked": "a plan or a line is blocked",
-    "plan_valid": "evaluate_shopping_plan has found the plan valid",
-    "plan_quoted": "evaluate_shopping_plan has found that the plan needs a quote",
-    "cart_filled": "the cart has lines, as after add_to_cart",
-}
 
 
 @dataclass(frozen=True)
@@ -41,115 +31,115 @@ class Answer:
     tools_changed: bool = False
 
 
-def _capabilities(trip: Trip, _: Arguments) -> Outcome:
-    now = [each.name for each in offered(trip)]
-    later = {each.name: _NEEDS[each.when] for each in _allowed(trip) if each.name not in now}
-    result = {"instructions": INSTRUCTIONS, "tools": now, "offered_once": later}
-    return Outcome(browsing.capabilities(trip) | result, "Read what this shop offers.")
+@dataclass(frozen=True)
+class Call:
+    shopper: Shopper
+    name: str
+    arguments: object
 
+    @property
+    def tool(self) -> Tool | None:
+        return TOOLS.get(self.name)
 
-_FIRST = Tool("get_storefront_capabilities", "What this shop sells, delivers and allows.", Arguments, _capabilities)
-TOOLS = {
-    each.name: each for each in (_FIRST, *browsing.TOOLS, *planning.TOOLS, *quoting.TOOLS, *buying.TOOLS, *ucp.TOOLS)
-}
+    @property
+    def writes(self) -> bool:
+        return bool(self.tool and self.tool.writes)
 
+    @cached_property
+    def given(self) -> Arguments | Refused:
+        assert self.tool
+        try:
+            return self.tool.arguments.model_validate({} if self.arguments is None else self.arguments)
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, each['loc']))[:80] or 'arguments'}: {each['msg']}." for each in error.errors()[:3]
+            )
+            return Refused("INVALID_ARGUMENTS", words.one_line(" ".join(faults)), "Follow the tool's inputSchema.")
 
-def _holding(trip: Trip) -> set[When]:
-    plan = trip.cart.plan
-    verdict = trip.decide_plan(plan).verdict if plan else None
-    conditions: dict[When, object] = {
-        "always": True,
-        "blocked": (plan or trip.cart.lines or trip.cart.refused) and planning.blocked_lines(trip),
-        "plan_valid": verdict == "valid",
-        "plan_quoted": verdict == "quote_required",
-        "cart_filled": trip.cart.lines,
-    }
-    return {when for when, holds in conditions.items() if holds}
+    @property
+    def can_share(self) -> bool:
+        """Whether it touches no cart but its own, and takes no other lock."""
+        if self.tool is None or self.tool.alone or isinstance(self.given, Refused):
+            return False
+        return self.given.cart_given in (None, self.shopper.cart_id)
 
-
-def _allowed(trip: Trip) -> list[Tool]:
-    """`tools_off` is for agents. The page's own buttons call tools too, and go on working."""
-    via = trip.shopper.via
-    off = () if via == "manual" else trip.rules.tools_off
-    return [each for each in TOOLS.values() if each.name not in off and (via == "remote" or not each.remote_only)]
-
-
-def offered(trip: Trip) -> list[Tool]:
-    holding, remote = _holding(trip), trip.shopper.via == "remote"
-    # UCP's tools name their cart, which may not be this session's. The condition is checked when they are called.
-    return [each for each in _allowed(trip) if each.when in holding or (remote and each.ucp)]
-
-
-def offered_tools(app: App, shopper: Shopper) -> list[Tool]:
-    with shopping(app, shopper) as trip:
-        return offered(trip)
+    def about(self, trip: Trip) -> list[Item]:
+        named = () if isinstance(self.given, Refused) else self.given.about(trip)
+        return [*filter(None, named), *(trip.under_way() if self.writes or self.name == "get_cart" else ())]
 
 
 def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answer:
+    return answer_alone(app, Call(shopper, name, arguments))
+
+
+def answer_alone(app: App, call: Call) -> Answer:
     """It never raises: a refusal is data, and changes nothing."""
-    tool = TOOLS.get(name)
-    writes = bool(tool and tool.writes)
     try:
-        fetched = _fetch(app, shopper, tool, arguments) if tool and tool.fetch else None
-        with keeping_failure(app, shopper.store_id), shopping(app, shopper, locked=writes) as trip:
+        fetched = _fetch(app, call)
+        with keeping_failure(app, call.shopper.store_id), shopping(app, call.shopper, locked=call.writes) as trip:
             trip.fetched = fetched
             keep_to_the_rate(trip)
-            with calling(trip, tool, name, arguments) as traced:
-                try:
-                    outcome, changed = _run(trip, tool, name, arguments)
-                except Refused as refused:
-                    # Tools refuse before they write any row, so leaving the cart unsaved takes back everything.
-                    outcome, changed, writes = (
-                        Outcome(_refusal(tool, refused), str(refused), refused.code),
-                        False,
-                        False,
-                    )
-                event = Event(shopper.via, name if tool else "unknown", outcome.text, outcome.reason, outcome.query)
-                trip.record(replace(event, product_ids=outcome.products), writes)
-                traced.outputs = {"text": outcome.text, "reason": outcome.reason, "result": outcome.result}
-        return Answer(outcome.result, outcome.text, outcome.reason, changed)
-    except Refused as refused:
-        failure = refused
-    except Refusal as refusal:
-        failure = Refused("SHOP_CLOSED" if isinstance(refusal, NotFound) else "INVALID_ARGUMENTS", str(refusal))
-    except Exception:
-        log.exception("The shop's tool %s failed", tool and tool.name)
+            return answer_in(trip, call)
+    except Exception as error:
+        return failed(call, error)
+
+
+def answer_in(trip: Trip, call: Call) -> Answer:
+    with calling(trip, call.tool, call.name, call.arguments) as traced:
+        try:
+            (outcome, changed), writes = _run(trip, call), call.writes
+        except Refused as refused:
+            # Tools refuse before they write any row, so leaving the cart unsaved takes back everything.
+            outcome, changed, writes = Outcome(_refusal(call.tool, refused), str(refused), refused.code), False, False
+        name = call.name if call.tool else "unknown"
+        trip.record(
+            Event(call.shopper.via, name, outcome.text, outcome.reason, outcome.query, outcome.products), writes
+        )
+        traced.outputs = {"text": outcome.text, "reason": outcome.reason, "result": outcome.result}
+    return Answer(outcome.result, outcome.text, outcome.reason, changed)
+
+
+def failed(call: Call, error: Exception) -> Answer:
+    if isinstance(error, Refused):
+        failure = error
+    elif isinstance(error, Refusal):
+        failure = Refused("SHOP_CLOSED" if isinstance(error, NotFound) else "INVALID_ARGUMENTS", str(error))
+    else:
+        log.error("The shop's tool %s failed", call.tool and call.name, exc_info=error)
         failure = Refused("SHOP_ERROR", "The shop could not do that just now.", "Look at the cart, then try again.")
-    return Answer(_refusal(tool, failure), str(failure), failure.code)
+    return Answer(_refusal(call.tool, failure), str(failure), failure.code)
 
 
-def _fetch(app: App, shopper: Shopper, tool: Tool, arguments: object) -> object:
+def _fetch(app: App, call: Call) -> object:
     """Callers who each held one connection and waited for a second could wait for ever."""
-    assert tool.fetch
-    with shopping(app, shopper) as trip:
-        work = tool.fetch(trip, _admitted(trip, tool, arguments))
+    if not (call.tool and call.tool.fetch):
+        return None
+    with shopping(app, call.shopper) as trip:
+        work = call.tool.fetch(trip, _admitted(trip, call.tool, call))
     return work()
 
 
-def _admitted(trip: Trip, tool: Tool, arguments: object) -> Arguments:
-    if not any(each is tool for each in _allowed(trip)):
+def _admitted(trip: Trip, tool: Tool, call: Call) -> Arguments:
+    if not is_allowed(trip, tool):
         raise Refused("NOT_OFFERED", f"This shop does not offer {tool.name} here.", "Use get_storefront_capabilities.")
-    try:
-        return tool.arguments.model_validate({} if arguments is None else arguments)
-    except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, each['loc']))[:80] or 'arguments'}: {each['msg']}." for each in error.errors()[:3]
-        )
-        raise Refused("INVALID_ARGUMENTS", words.one_line(" ".join(faults)), "Follow the tool's inputSchema.") from None
+    if isinstance(call.given, Refused):
+        raise call.given
+    return call.given
 
 
-def _run(trip: Trip, tool: Tool | None, name: str, arguments: object) -> tuple[Outcome, bool]:
-    if tool is None:
-        name = words.one_line(name[:60])
+def _run(trip: Trip, call: Call) -> tuple[Outcome, bool]:
+    if (tool := call.tool) is None:
+        name = words.one_line(call.name[:60])
         raise Refused("UNKNOWN_TOOL", f'There is no tool "{name}".{did_you_mean(name, TOOLS)}', "List the tools again.")
-    given = _admitted(trip, tool, arguments)
+    given = _admitted(trip, tool, call)
     trip.switch_to(given.cart_named(trip) or trip.cart_id, tool.writes)
-    before = _holding(trip) if tool.writes or tool.when != "always" else {"always"}
+    before = holding(trip) if tool.writes or tool.when != "always" else {"always"}
     if tool.when not in before:
-        raise Refused("NOT_OFFERED", f"{name} is offered only once {_NEEDS[tool.when]}.", "Use get_cart to see why.")
+        text = f"{tool.name} is offered only once {NEEDS[tool.when]}."
+        raise Refused("NOT_OFFERED", text, "Use get_cart to see why.")
     outcome = tool.run(trip, given)
     # The shopper's own steps reach a remote agent through get_cart, so that too may bring new tools.
-    return outcome, (tool.writes or name == "get_cart") and _holding(trip) != before
+    return outcome, (tool.writes or tool.name == "get_cart") and holding(trip) != before
 
 
 def _refusal(tool: Tool | None, refused: Refused) -> Json:

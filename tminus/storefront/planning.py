@@ -32,6 +32,9 @@ class Evaluate(Arguments):
     within_days: int | None = Field(None, ge=0, le=365, description="How soon it must arrive")
     customisation: Sentence = Field("", description="Printing or other custom work, in full")
 
+    def about(self, trip: Trip) -> list[Item | None]:
+        return [trip.named(each.id) for each in self.items]
+
 
 class Prepare(Arguments):
     decision_id: Short | None = Field(None, description="From evaluate_shopping_plan or get_cart")

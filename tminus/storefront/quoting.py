@@ -75,6 +75,7 @@ TOOLS = (
         _request_quote,
         when="plan_quoted",
         writes=True,
+        alone=True,
         flag="requested",
     ),
 )

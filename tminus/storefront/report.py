@@ -12,7 +12,7 @@ from tminus.domain.refusal import did_you_mean
 from tminus.domain.shopping.engine import stale_for
 from tminus.domain.shopping.listing import NOBODY, Item
 from tminus.domain.shopping.text import stems
-from tminus.storefront.calls import TOOLS
+from tminus.storefront.catalogue import TOOLS
 from tminus.storefront.shelf import Shelf, shelf_of
 
 _CART_TOOLS = """tool IN ('add_to_cart', 'update_cart', 'create_cart', 'create_checkout', 'update_checkout',

@@ -1,6 +1,6 @@
 """What a shopper's tool declares, and the kinds of argument that they share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from tminus.domain import words
+from tminus.domain.shopping.listing import Item
 from tminus.domain.shopping.typed import Money
 from tminus.storefront.trip import Trip
 
@@ -36,8 +37,16 @@ class Arguments(BaseModel):
 
     cart_id: Short | None = Field(None, description="Only for a client that keeps no session")
 
-    def cart_named(self, trip: Trip) -> str | None:
+    @property
+    def cart_given(self) -> str | None:
         return self.cart_id
+
+    def cart_named(self, trip: Trip) -> str | None:
+        return self.cart_given
+
+    def about(self, trip: Trip) -> Iterable[Item | None]:
+        """The items whose stock the call will need, so that a round can read that of all its calls at once."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Tool:
     run: Callable[[Trip, Any], Outcome]
     when: When = "always"
     writes: bool = False
+    alone: bool = False
+    """Whether it takes locks or writes rows other than its cart's, and so needs a transaction to itself."""
     ucp: Literal["catalog", "resource"] | None = None
     """Which of UCP's two shapes its refusal has."""
     remote_only: bool = False

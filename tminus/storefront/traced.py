@@ -11,7 +11,7 @@ from tminus.domain.traces import Of, Span, alias, shoppers_run
 from tminus.spans import RECORDER, span
 from tminus.storefront.tool import Tool
 from tminus.storefront.trip import Shopper, Trip
-from tminus.tracing.turns import turn, turn_in
+from tminus.tracing.turns import turn, turn_from
 
 _LONGEST_ARGUMENTS = 20_000
 
@@ -25,6 +25,10 @@ def _given(shopper: Shopper, wall: datetime) -> dict[str, Any]:
     return {"shopper": who, "wall": wall}
 
 
+def _turn(trip: Trip, name: str, given: dict[str, Any]) -> AbstractContextManager[Span]:
+    return turn_from(trip.round.start, trip.round.turns.append, _of(trip.cart_id), name, given)
+
+
 @contextmanager
 def calling(trip: Trip, tool: Tool | None, name: str, arguments: object) -> Iterator[Span]:
     """Somebody who has only looked has no cart, and so no run. Their calls are counted among the shop's events."""
@@ -34,7 +38,7 @@ def calling(trip: Trip, tool: Tool | None, name: str, arguments: object) -> Iter
         return
     kept = arguments if len(json.dumps(arguments, default=str)) <= _LONGEST_ARGUMENTS else "Too long to keep."
     given = _given(trip.shopper, trip.wall) | {"arguments": kept} | ({} if tool else {"tool": name[:60]})
-    with turn_in(trip.tx, _of(trip.cart_id), name if tool else "unknown", given) as called:
+    with _turn(trip, name if tool else "unknown", given) as called:
         yield called
         # A tool may name another cart than the session's.
         if recorder := RECORDER.get():
@@ -48,4 +52,4 @@ def asking(app: App, shopper: Shopper, request: str) -> AbstractContextManager[S
 
 def by_the_shopper(trip: Trip, name: str) -> AbstractContextManager[Span]:
     """What they typed is left out: it may be their address."""
-    return turn_in(trip.tx, _of(trip.cart_id), f"shopper: {name}", {})
+    return _turn(trip, f"shopper: {name}", {})

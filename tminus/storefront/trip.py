@@ -1,4 +1,4 @@
-"""One step of one shopper, in one transaction: their cart, the shelf, and the rules put to both."""
+"""One step of one shopper: their cart, the shelf, and the rules put to both."""
 
 import re
 import secrets
@@ -17,15 +17,14 @@ from tminus.db.database import Tx
 from tminus.db.shop import carts, events, holds, orders, quotes
 from tminus.db.shop.events import Event, Via
 from tminus.db.shop.orders import Order
-from tminus.domain.refusal import NotFound, Refusal
+from tminus.domain.refusal import Refusal
 from tminus.domain.shopping import engine
 from tminus.domain.shopping.cart import Cart, Plan, Profile
 from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.listing import Item, Stock
-from tminus.scheduler.attempts import attempt_next
-from tminus.scheduler.due_work import reconcile
+from tminus.domain.shopping.search import Found
 from tminus.spans import noted_id
-from tminus.storefront.shelf import shelf_of
+from tminus.storefront.rounds import Round, round_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 SHOPPERS_AT_AN_ADDRESS = 25
@@ -64,19 +63,22 @@ class Refused(Refusal):
 
 
 class Trip:
-    def __init__(self, app: App, tx: Tx, shopper: Shopper, door: carts.Door) -> None:
-        self.app, self.tx, self.shopper, self.wall = app, tx, shopper, app.db.clock()
-        self.shelf = shelf_of(tx, door.shelf_version)
-        self.rules, self.currency = self.shelf.terms.rules, tx.store.currency
-        self.cart_id, self.today = shopper.cart_id, tx.today
-        self.cart = Cart.model_validate_json(door.cart) if door.cart else Cart()
+    def __init__(self, within: Round, shopper: Shopper) -> None:
+        self.round, self.shopper, self.cart_id = within, shopper, shopper.cart_id
+        self.app, self.tx, self.shelf = within.app, within.tx, within.shelf
+        self.wall, self.today = within.wall, within.today
+        self.rules, self.currency = self.shelf.terms.rules, self.tx.store.currency
+        state = within.found_carts[shopper.cart_id]
+        self.cart = Cart.model_validate_json(state) if state else Cart()
         self.made_for: str | None = None
         self.browser: str | None = None
         self.fetched: Any = None
-        self._is_new = door.cart is None
-        self._stock: dict[int, Stock] = {}
+        self.found: Found | None = None
+        """A step makes one search at most, and may need it twice."""
+        self._is_new = state is None
         self._decided: dict[object, Decision] = {}
         self._short: dict[int, int] = {}
+        _count(self, shopper.visitor, self.rules.calls_per_minute * SHOPPERS_AT_AN_ADDRESS)
 
     def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
         if cart_id == self.cart_id:
@@ -91,7 +93,7 @@ class Trip:
 
     def look_again(self) -> None:
         """After taking the shop's lock, or changing what is held."""
-        self._stock, self._decided = {}, {}
+        self.round.stock, self._decided = {}, {}
         for name in ("reservations", "orders", "quotes"):
             self.__dict__.pop(name, None)
 
@@ -131,24 +133,28 @@ class Trip:
     def checkout(self) -> Order | None:
         return next((each for each in self.orders if each.status == "pending"), None)
 
+    def named(self, name: str) -> Item | None:
+        return self.shelf.named(name, self.profile.groups)
+
     def item(self, name: str) -> Item:
-        if found := self.shelf.named(name, self.profile.groups):
+        if found := self.named(name):
             return found
         raise Refused("NOT_FOUND", f'No product has the id or SKU "{name}".', "Look it up with search_catalog.")
 
     def visible(self, item_id: int) -> Item | None:
         return engine.visible(self.shelf.items.get(item_id), self.profile)
 
-    def _read_stock(self, items: list[Item]) -> None:
-        if unread := {part for item in items for part, _ in item.parts} - self._stock.keys():
-            self._stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
+    def under_way(self) -> list[Item]:
+        """What is in the cart or the plan."""
+        keys = (*self.cart.lines, *(self.cart.plan.lines if self.cart.plan else ()))
+        return [item for key in keys if (item := self.shelf.items.get(key))]
 
     def stock(self, items: Iterable[Item]) -> Mapping[int, Stock]:
         """The shopper's own reservations of these items are not kept from them. Those of other items are."""
         wanted = {item.id: item for item in items}
-        self._read_stock(list(wanted.values()))
+        self.round.read_stock(wanted.values())
         own = [each for each in self.reservations if each.live and each.item_id in wanted]
-        stock = dict(self._stock) if own else self._stock
+        stock = dict(self.round.stock) if own else self.round.stock
         for each in own:
             for part, units in wanted[each.item_id].parts:
                 stock[part] = replace(stock[part], held=max(stock[part].held - units * each.quantity, 0))
@@ -163,9 +169,9 @@ class Trip:
 
     def _decide(self, plan: Plan, spent: Decimal) -> Decision:
         shelf, lapsed = self.shelf, {each.item_id for each in self.reservations if not each.live}
-        soon = (*plan.lines, *self.cart.lines, *(self.cart.plan.lines if self.cart.plan else ()))
-        self._read_stock([shelf.items[key] for key in soon if key in shelf.items])
-        stock = self.stock(shelf.items[key] for key in plan.lines if key in shelf.items)
+        items = [shelf.items[key] for key in plan.lines if key in shelf.items]
+        self.round.read_stock([*items, *self.under_way()])
+        stock = self.stock(items)
         given = engine.Given(
             self.today, self.currency, self.rules, shelf.deliveries, shelf.items, stock, self.profile, lapsed
         )
@@ -192,9 +198,8 @@ class Trip:
         """Ends the step: the cart, if the step may change it, and the event are stored together."""
         if writes:
             self.keep(self.cart_id, self.cart, self._is_new)
-        if self._short:
-            events.refuse_demand(self.tx, self.shopper.visitor, self._short)
-        events.record(self.tx, self.wall, self.cart_id, self.shopper.visitor, event, writes)
+        self.round.short |= {(key, self.shopper.visitor): units for key, units in self._short.items()}
+        self.round.events.append(events.Kept(self.wall, self.cart_id, self.shopper.visitor, event))
 
     def keep(self, cart_id: str, cart: Cart, is_new: bool) -> None:
         visitor = self.shopper.visitor
@@ -202,7 +207,8 @@ class Trip:
             raise Refused(
                 "RATE_LIMITED", "Too many carts have been started from this network today.", "Use one of them."
             )
-        carts.save(self.tx, cart_id, cart, self.wall, visitor, self.made_for, self.browser)
+        state, browsers = cart.model_dump_json(exclude_defaults=True), [self.browser] if self.browser else []
+        self.round.carts.append(carts.Kept(cart_id, state, self.wall, visitor, self.made_for, browsers))
 
 
 def _count(trip: Trip, key: str, most: int) -> None:
@@ -223,17 +229,11 @@ def keep_to_the_rate(trip: Trip) -> None:
 @contextmanager
 def shopping(app: App, shopper: Shopper, locked: bool = False) -> Iterator[Trip]:
     """`locked` is for a step that may change the cart: others wait for it."""
-    for last_try in (False, True):
-        with app.db.write(shopper.store_id) as tx:
-            if locked:
-                carts.lock(tx, shopper.cart_id)
-            door = carts.door(tx, shopper.cart_id)
-            if not door.open:
-                raise NotFound("This shop is not open.")
-            if last_try or not door.prices_due:
-                trip = Trip(app, tx, shopper, door)
-                _count(trip, shopper.visitor, trip.rules.calls_per_minute * SHOPPERS_AT_AN_ADDRESS)
-                yield trip
-                return
-        # A sale starts and ends on the minute for a shopper, however late a worker is.
-        attempt_next(app, shopper.store_id, "sales", reconcile, writes=True)
+
+    def claim(tx: Tx) -> list[str]:
+        if locked:
+            carts.lock(tx, shopper.cart_id)
+        return [shopper.cart_id]
+
+    with round_of(app, shopper.store_id, claim) as alone:
+        yield Trip(alone, shopper)

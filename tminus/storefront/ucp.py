@@ -52,7 +52,8 @@ class CreateCart(Ucp):
 class OfCart(Ucp):
     id: Short | None = Field(None, description="The cart's id. Without it, this shopper's cart")
 
-    def cart_named(self, trip: Trip) -> str | None:
+    @property
+    def cart_given(self) -> str | None:
         return self.id or self.cart_id
 
 
@@ -63,7 +64,8 @@ class UpdateCart(OfCart):
 class CreateCheckout(Ucp):
     checkout: NewCheckout
 
-    def cart_named(self, trip: Trip) -> str | None:
+    @property
+    def cart_given(self) -> str | None:
         return self.checkout.cart_id or self.cart_id
 
 
@@ -217,7 +219,7 @@ def _bought(trip: Trip, order: orders.Order) -> Json:
 
 
 def _create_checkout(trip: Trip, given: CreateCheckout) -> Outcome:
-    of_a_cart = given.cart_named(trip) or not given.checkout.line_items
+    of_a_cart = given.cart_given or not given.checkout.line_items
     refusals = [] if of_a_cart else _create(trip, given, given.checkout)
     if not trip.cart.lines:
         refusals = refusals or [shapes.message("CART_EMPTY", "There is nothing to check out.", "Give line_items.")]
@@ -263,7 +265,8 @@ def _get_order(trip: Trip, given: OfCheckout) -> Outcome:
 
 
 def _remote(name: str, description: str, arguments: type[Ucp], run: Callable[[Trip, Any], Outcome]) -> Tool:
-    return Tool(name, description, arguments, run, writes=not name.startswith("get"), ucp="resource", remote_only=True)
+    writes = not name.startswith("get")
+    return Tool(name, description, arguments, run, writes=writes, alone=True, ucp="resource", remote_only=True)
 
 
 TOOLS = (

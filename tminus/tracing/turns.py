@@ -5,7 +5,8 @@ A turn's `name` and `inputs` are also how it is replayed, so they hold all that 
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -17,7 +18,7 @@ from tminus.db.turns import Recorded, Start
 from tminus.domain.traces import Of, Span
 from tminus.spans import RECORDER, Recorder, span
 
-__all__ = ["Of", "keep_failure", "keeping_failure", "turn", "turn_in"]
+__all__ = ["Of", "keep_failure", "keeping_failure", "turn", "turn_from", "turn_in"]
 
 log = logging.getLogger(__name__)
 
@@ -45,18 +46,24 @@ def turn(app: App, store_id: int, of: Of, name: str, inputs: dict[str, Any]) -> 
         yield root
 
 
-@contextmanager
-def turn_in(tx: Tx, of: Of, name: str, inputs: dict[str, Any]) -> Iterator[Span]:
-    """Commits with `tx`. If the work fails, the turn goes with the error, for `keep_failure` after the rollback."""
+def turn_in(tx: Tx, of: Of, name: str, inputs: dict[str, Any]) -> AbstractContextManager[Span]:
+    """Commits with `tx`."""
+    start = turns.start(tx.conn, tx.store.id, tx.config, tx.now)
+    return turn_from(start, partial(turns.save, tx.conn), of, name, inputs)
+
+
+def turn_from(
+    start: Start, keep: Callable[[Recorded], None], of: Of, name: str, inputs: dict[str, Any]
+) -> AbstractContextManager[Span]:
+    """If the work fails, the turn goes with the error, for `keep_failure` after the rollback."""
 
     def save(recorded: Recorded, error: BaseException | None) -> None:
         if error is None:
-            turns.save(tx.conn, recorded)
+            keep(recorded)
         else:
             setattr(error, _UNSAVED, recorded)
 
-    with _recording(of, turns.start(tx.conn, tx.store.id, tx.config, tx.now), name, inputs, save) as root:
-        yield root
+    return _recording(of, start, name, inputs, save)
 
 
 def keep_failure(tx: Tx, error: BaseException) -> None:

@@ -23,6 +23,7 @@ from tminus.db import credentials, stores
 from tminus.domain.refusal import Refusal
 from tminus.logs import start_logging
 from tminus.scheduler.worker import working
+from tminus.storefront.line import Line
 from tminus.web import api, errors, first_run, monitoring
 from tminus.web.access import admit
 from tminus.web.guard import Guard
@@ -47,7 +48,7 @@ def create_web(app: App) -> FastAPI:
         redoc_url=None,
         max_body_size=4 * 2**20,
     )
-    web.state.app = app
+    web.state.app, web.state.line = app, Line(app)
     for package in (api, import_module("tminus.web")):
         web.include_router(_router_of(package), include_in_schema=package is api)
     web.mount("/static", StaticFiles(packages=[("tminus.web", "static")]))

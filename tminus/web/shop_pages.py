@@ -14,7 +14,8 @@ from tminus.domain.refusal import NotFound
 from tminus.domain.shopping.cart import Cart
 from tminus.domain.shopping.diet import DIETS, ruled_out
 from tminus.storefront import approvals, assistant, browsing, views
-from tminus.storefront.calls import call_tool, offered
+from tminus.storefront.calls import call_tool
+from tminus.storefront.catalogue import offered
 from tminus.storefront.trip import Trip, is_key, keep_to_the_rate, new_key, shopping
 from tminus.web.access import public
 from tminus.web.forms import Fields, Text
@@ -94,6 +95,7 @@ def shop(
         found = browsing.search(trip, request)
         if found.query and not (skip or again):
             trip.record(Event("manual", "search_catalog", found.text, found.reason, found.query, found.products), False)
+            trip.round.write()
         listed = {"tiles": views.tiles(trip, found.products), "total": found.result["pagination"]["total_count"]}
         where = {"q": request.query, "category": category, "skip": skip, "SHOWN": SHOWN, "near": found.reason}
         return at.remembered(shop_page(trip, "shop", **_state(trip), **listed, **where))

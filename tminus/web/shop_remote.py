@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -16,7 +15,9 @@ from tminus.db import stores
 from tminus.db.shop import terms
 from tminus.domain.refusal import NotFound, Refusal
 from tminus.storefront import ucp
-from tminus.storefront.calls import INSTRUCTIONS, call_tool, offered_tools
+from tminus.storefront.calls import Call
+from tminus.storefront.catalogue import INSTRUCTIONS, offered_tools
+from tminus.storefront.line import Line
 from tminus.storefront.trip import Shopper, is_key, new_key, shopping
 from tminus.web.access import app_of, public
 from tminus.web.mcp_transport import McpResponse, caller_of
@@ -28,12 +29,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 router = APIRouter()
-# However many shoppers call at once, the merchant's pages keep their threads and their connections.
-_threads = ThreadPoolExecutor(8, "shop")
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_threads, work)
+async def _in_thread(line: Line, work: Callable[[App, Shopper], T], shopper: Shopper) -> T:
+    return await asyncio.wrap_future(line.threads.submit(work, line.app, shopper))
 
 
 @cache
@@ -48,16 +47,16 @@ def shop_server() -> "Server[Any, Any]":
     server = Changing("tminus-shop", "1", INSTRUCTIONS)
 
     async def list_tools(_: types.ListToolsRequest) -> types.ServerResult:
-        app, shopper = caller_of(server)
+        line, shopper = caller_of(server)
         try:
-            offered = await _in_thread(lambda: offered_tools(app, shopper))
+            offered = await _in_thread(line, offered_tools, shopper)
         except Refusal as refusal:
             raise McpError(types.ErrorData(code=types.INVALID_REQUEST, message=str(refusal))) from None
         return types.ServerResult(types.ListToolsResult(tools=[types.Tool(**each.described) for each in offered]))
 
     async def call(request: types.CallToolRequest) -> types.ServerResult:
-        (app, shopper), asked, context = caller_of(server), request.params, server.request_context
-        answer = await _in_thread(lambda: call_tool(app, shopper, asked.name, asked.arguments))
+        (line, shopper), asked, context = caller_of(server), request.params, server.request_context
+        answer = await asyncio.wrap_future(line.join(Call(shopper, asked.name, asked.arguments)))
         if answer.tools_changed:
             changed = types.ServerNotification(types.ToolListChangedNotification())
             await context.session.send_notification(changed, context.request_id)
@@ -75,11 +74,11 @@ async def shop_mcp(request: Request, store_id: StoreId) -> Response:
     """The session's id is its cart's. `?cart=` names the cart of a shopper who has given their agent that address."""
     given = (request.query_params.get("cart", ""), request.headers.get("mcp-session-id", ""))
     cart_id = next(filter(is_key, given), None)
-    app, shopper = app_of(request), shopper_of(request, store_id, cart_id or new_key(), "remote")
+    line, shopper = request.app.state.line, shopper_of(request, store_id, cart_id or new_key(), "remote")
     if not is_key(given[1]):
         # A new session learns at once that the shop is closed.
-        await _in_thread(lambda: shop_url(app, shopper))
-    return McpResponse(request, shop_server(), (app, shopper), stream=True, session=shopper.cart_id)
+        await _in_thread(line, shop_url, shopper)
+    return McpResponse(request, shop_server(), (line, shopper), stream=True, session=shopper.cart_id)
 
 
 def shop_url(app: App, shopper: Shopper) -> str:

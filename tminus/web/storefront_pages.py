@@ -12,7 +12,7 @@ from tminus.db.shop import orders, terms
 from tminus.domain.refusal import NotFound
 from tminus.domain.shopping.listing import Listing
 from tminus.domain.shopping.rules import ROWS, ShopRules
-from tminus.storefront.calls import TOOLS
+from tminus.storefront.catalogue import TOOLS
 from tminus.storefront.report import report
 from tminus.web.access import SignedIn, Visit, needs
 from tminus.web.forms import Fields, Skip, Text, after

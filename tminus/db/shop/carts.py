@@ -1,9 +1,10 @@
 """Carts, and the details that a shopper saves in one browser."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 from tminus.db.shop.terms import VERSION
 from tminus.domain.shopping.cart import Cart, Details
 
@@ -15,13 +16,29 @@ class Door:
     open: bool
     shelf_version: str
     prices_due: bool
-    cart: str | None
+    carts: dict[str, str | None]
+    """The state of each that was asked for, if it has a row."""
 
 
-def door(tx: Tx, cart_id: str) -> Door:
-    sql = f"""SELECT coalesce((SELECT open FROM storefronts), false), {VERSION},
-                     EXISTS (SELECT FROM sales WHERE due_at <= %s), (SELECT state::text FROM carts WHERE id = %s)"""
-    return Door(*tx.rows(sql, [tx.now, cart_id])[0])
+@dataclass(frozen=True)
+class Kept:
+    id: str
+    state: str
+    at: datetime
+    visitor: str
+    made_for: str | None
+    browsers: list[str]
+
+
+def door(tx: Tx, cart_ids: Collection[str]) -> Door:
+    is_open, version, prices_due, states = tx.rows(
+        f"""SELECT coalesce((SELECT open FROM storefronts), false), {VERSION},
+                   EXISTS (SELECT FROM sales WHERE due_at <= %s),
+                   array(SELECT (SELECT state::text FROM carts WHERE id = wanted)
+                         FROM json_array_elements_text(%s::json) wanted)""",
+        [tx.now, as_json(cart_ids)],
+    )[0]
+    return Door(is_open, version, prices_due, dict(zip(cart_ids, states, strict=True)))
 
 
 def lock(tx: Tx, cart_id: str) -> None:
@@ -29,21 +46,29 @@ def lock(tx: Tx, cart_id: str) -> None:
     tx.run("SELECT pg_advisory_xact_lock(hashtextextended(%s, %s))", [cart_id, tx.store.id])
 
 
+def lock_those_free(tx: Tx, cart_ids: Collection[str]) -> list[str]:
+    """Whoever takes several must wait for none, or two could wait for each other."""
+    return tx.column(
+        """SELECT id FROM json_array_elements_text(%s::json) id
+           WHERE pg_try_advisory_xact_lock(hashtextextended(id, %s))""",
+        [as_json(cart_ids), tx.store.id],
+    )
+
+
 def find(tx: Tx, cart_id: str) -> Cart | None:
     state = tx.value("SELECT state::text FROM carts WHERE id = %s", [cart_id])
     return Cart.model_validate_json(state) if state else None
 
 
-def save(
-    tx: Tx, cart_id: str, cart: Cart, at: datetime, visitor: str, made_for: str | None, browser: str | None
-) -> None:
+def save(tx: Tx, kept: Collection[Kept]) -> None:
     tx.run(
         """INSERT INTO carts AS c (id, state, at, visitor, made_for, browsers)
-           VALUES (%s, %s, %s, %s, %s, array_remove(ARRAY[%s::text], NULL)) ON CONFLICT (store_id, id) DO UPDATE
+           SELECT id, (state #>> '{}')::jsonb, at, visitor, made_for, browsers
+           FROM json_populate_recordset(NULL::carts, %s) ON CONFLICT (store_id, id) DO UPDATE
            SET (state, at, made_for) = (excluded.state, excluded.at, coalesce(c.made_for, excluded.made_for)),
                browsers = CASE WHEN c.browsers @> excluded.browsers THEN c.browsers
                                ELSE c.browsers[:20] || excluded.browsers END""",
-        [cart_id, cart.model_dump_json(exclude_defaults=True), at, visitor, made_for, browser],
+        [as_json(kept)],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 
 Via = Literal["native", "remote", "assistant", "manual"]
 KEPT = timedelta(days=30)
@@ -26,6 +26,14 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Kept:
+    at: datetime
+    cart_id: str
+    visitor: str
+    event: Event
+
+
+@dataclass(frozen=True)
 class Past:
     id: int
     at: datetime
@@ -36,16 +44,13 @@ class Past:
     product_ids: list[int]
 
 
-def record(tx: Tx, at: datetime, cart_id: str, visitor: str, event: Event, durable: bool) -> None:
+def record(tx: Tx, kept: Sequence[Kept], durable: bool) -> None:
     """The record of a mere look is not worth waiting for the disk."""
+    columns = "at, cart_id, visitor, via, tool, text, reason, query, product_ids"
     tx.run(
-        f"""INSERT INTO shop_events (at, cart_id, visitor, via, tool, text, reason, query, product_ids)
-                VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s::bigint[])
-                {"" if durable else "RETURNING set_config('synchronous_commit', 'off', true)"}""",
-        [
-            *(at, cart_id, visitor, event.via, event.tool, event.text, event.reason, event.query),
-            f"{{{','.join(map(str, event.product_ids))}}}",
-        ],
+        f"""INSERT INTO shop_events ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::shop_events, %s)
+            {"" if durable else "RETURNING set_config('synchronous_commit', 'off', true)"}""",
+        [as_json([vars(each) | vars(each.event) for each in kept])],
     )
 
 
@@ -86,13 +91,14 @@ def counts(tx: Tx, since: datetime, by: str, where: str = "true") -> list[tuple[
     )
 
 
-def refuse_demand(tx: Tx, visitor: str, units: Mapping[int, int]) -> None:
+def refuse_demand(tx: Tx, units: Mapping[tuple[int, str], int]) -> None:
+    """By product and visitor."""
     tx.conn.cursor().executemany(
         """INSERT INTO refused_demand AS d (product_id, visitor, units, refused_at) VALUES (%s, %s, %s, %s)
            ON CONFLICT (store_id, product_id, visitor) DO UPDATE
            SET (units, refused_at) = (excluded.units, excluded.refused_at)
            WHERE excluded.units > d.units OR excluded.refused_at > d.refused_at + interval '1 day'""",
-        [(key, visitor, min(units[key], MOST_UNITS_COUNTED), tx.now) for key in sorted(units)],
+        [(*key, min(units[key], MOST_UNITS_COUNTED), tx.now) for key in sorted(units)],
     )
 
 

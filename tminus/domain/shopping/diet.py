@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from tminus.domain.refusal import did_you_mean
 from tminus.domain.shopping.text import stems
@@ -71,6 +72,7 @@ def against_diet(diet: str, allergens: frozenset[str] | None, claims: Collection
     return f"is not known to be {diet}"
 
 
+@lru_cache(1000)
 def ruled_out(notes: str) -> tuple[str, ...]:
     """ "No cilantro or olives, please" gives cilantro and olives."""
     notes = notes.casefold()

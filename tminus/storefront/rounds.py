@@ -1,0 +1,61 @@
+"""One transaction of the shop. The steps in it, of one shopper or of many, read once and write once."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from tminus.app import App
+from tminus.db import turns
+from tminus.db.database import Tx
+from tminus.db.shop import carts, events, holds
+from tminus.domain.refusal import NotFound
+from tminus.domain.shopping.listing import Item, Stock
+from tminus.scheduler.attempts import attempt_next
+from tminus.scheduler.due_work import reconcile
+from tminus.storefront.shelf import shelf_of
+
+
+class Round:
+    def __init__(self, app: App, tx: Tx, door: carts.Door) -> None:
+        self.app, self.tx, self.wall, self.today = app, tx, app.db.clock(), tx.today
+        self.shelf, self.found_carts = shelf_of(tx, door.shelf_version), door.carts
+        self.stock: dict[int, Stock] = {}
+        self.carts: list[carts.Kept] = []
+        self.short: dict[tuple[int, str], int] = {}
+        self.events: list[events.Kept] = []
+        self.turns: list[turns.Recorded] = []
+
+    @cached_property
+    def start(self) -> turns.Start:
+        return turns.start(self.tx.conn, self.tx.store.id, self.tx.config, self.tx.now)
+
+    def read_stock(self, items: Collection[Item]) -> None:
+        if unread := {part for item in items for part, _ in item.parts if part not in self.stock}:
+            self.stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
+
+    def write(self) -> None:
+        if self.carts:
+            carts.save(self.tx, self.carts)
+        if self.short:
+            events.refuse_demand(self.tx, self.short)
+        if self.events:
+            events.record(self.tx, self.events, durable=bool(self.carts))
+        if self.turns:
+            turns.save(self.tx.conn, *self.turns)
+        self.carts, self.short, self.events, self.turns = [], {}, [], []
+
+
+@contextmanager
+def round_of(app: App, store_id: int, claim: Callable[[Tx], Collection[str]]) -> Iterator[Round]:
+    """`claim` takes what locks it needs, and names the carts to read."""
+    for last_try in (False, True):
+        with app.db.write(store_id) as tx:
+            door = carts.door(tx, claim(tx))
+            if not door.open:
+                raise NotFound("This shop is not open.")
+            if last_try or not door.prices_due:
+                yield (current := Round(app, tx, door))
+                current.write()
+                return
+        # A sale starts and ends on the minute for a shopper, however late a worker is.
+        attempt_next(app, store_id, "sales", reconcile, writes=True)
