@@ -1,9 +1,11 @@
-"""`python -m benchmarks [NAME ...]`. BENCH_ROUNDS, BENCH_SIZES and BENCH_FOLDER are explained in docs/speed.md."""
+"""`python -m benchmarks [NAME ...]`. The BENCH_ variables are explained in docs/speed.md."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
+from pathlib import Path
 
 NAMES = (
     "importing",
@@ -24,8 +26,13 @@ NAMES = (
     "vn2",
 )
 
+failed = []
 with tempfile.TemporaryDirectory() as folder:
-    os.environ.setdefault("BENCH_FOLDER", folder)
+    Path(os.environ.setdefault("BENCH_FOLDER", folder)).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[1:] or NAMES:
         print(f"\n## {name}", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+        began = time.monotonic()
+        status = subprocess.run([sys.executable, "-u", "-m", f"benchmarks.{name}"]).returncode
+        print(f"{name} {'FAILED after' if status else 'took'} {time.monotonic() - began:.0f} s", flush=True)
+        failed += [name] * bool(status)
+sys.exit(f"These did not run to their end: {', '.join(failed)}" if failed else 0)

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars
 
@@ -38,7 +39,8 @@ def new_store(app: App, now: str = "2011-10-15", files: list[Path] | None = None
     return who
 
 
-def _made_once(make: Callable[[Path, int], None], size: int) -> Path:
+def made_once(make: Callable[[Path, int], None], size: int) -> Path:
+    """The folder that `make` has filled, in this run or in an earlier one with the same BENCH_FOLDER."""
     folder = Path(os.environ["BENCH_FOLDER"], f"{make.__name__}{size}")
     if not folder.exists():
         unfinished = Path(tempfile.mkdtemp(dir=folder.parent))
@@ -65,7 +67,7 @@ def _copies(folder: Path, size: int) -> None:
 
 
 def gift_files(size: int) -> list[Path]:
-    return FILES if size == 1 else [_made_once(_copies, size) / _packed(path) for path in FILES]
+    return FILES if size == 1 else [made_once(_copies, size) / _packed(path) for path in FILES]
 
 
 def _imported(home: Path, size: int) -> None:
@@ -76,9 +78,17 @@ def _imported(home: Path, size: int) -> None:
 
 
 @contextmanager
+def copy_of(home: Path, **options: Any) -> Iterator[App]:
+    with tempfile.TemporaryDirectory() as copy:
+        subprocess.run(["cp", "-a", f"{home}/.", copy], check=True)
+        # Or the first measurement would wait for the copy to reach the disk.
+        os.sync()
+        with open_app(Config(home=Path(copy), database_url=None), **options) as app:
+            yield app
+
+
+@contextmanager
 def gift_store(size: int) -> Iterator[tuple[App, Visitor]]:
     """On Friday 11 November 2011, two weeks before Black Friday."""
-    with tempfile.TemporaryDirectory() as home:
-        subprocess.run(["cp", "-a", f"{_made_once(_imported, size)}/.", home], check=True)
-        with open_app(Config(home=Path(home), database_url=None)) as app:
-            yield app, Visitor(stores.choose(app.db, None), "benchmark")
+    with copy_of(made_once(_imported, size)) as app:
+        yield app, Visitor(stores.choose(app.db, None), "benchmark")

@@ -3,12 +3,15 @@
 It needs Postfix's `smtp-sink` on the PATH. Both sides render the same text and HTML, with the reader's name and link.
 """
 
+import math
 import os
 import smtplib
 import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import django
@@ -16,7 +19,7 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 from django.template import Context, Engine
 
-from benchmarks.timing import at_each_size, side_by_side, verdict
+from benchmarks.timing import SECONDS, at_each_size, side_by_side, verdict
 from tminus.actions.imports import import_files
 from tminus.actions.stores import change_settings, create_store
 from tminus.app import open_app
@@ -32,15 +35,22 @@ READERS = 50_000
 SETTINGS = {"mail_from": "shop@example.com", "postal_address": "1 High St", "mail_per_second": "100000"}
 
 
-def measure(size: int) -> dict[str, float]:
+@contextmanager
+def sink() -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    sink = subprocess.Popen(["smtp-sink", *(["-u", "nobody"] * (os.geteuid() == 0)), f"127.0.0.1:{port}", "64"])
-    time.sleep(0.5)
-    settings.configure(EMAIL_HOST="127.0.0.1", EMAIL_PORT=port)
-    django.setup()
+    with subprocess.Popen(["smtp-sink", *(["-u", "nobody"] * (os.geteuid() == 0)), f"127.0.0.1:{port}", "64"]) as run:
+        try:
+            time.sleep(0.5)
+            yield port
+        finally:
+            run.terminate()
 
-    with tempfile.TemporaryDirectory() as home:
+
+def measure(size: int) -> dict[str, float]:
+    with sink() as port, tempfile.TemporaryDirectory() as home:
+        settings.configure(EMAIL_HOST="127.0.0.1", EMAIL_PORT=port)
+        django.setup()
         config = Config(home=Path(home), smtp_url=f"smtp://127.0.0.1:{port}", public_url="https://shop.example")
         with open_app(config) as app:
             who = Visitor(create_store(app, "Shop", "GBP", "Europe/London", None), "benchmark")
@@ -95,20 +105,25 @@ def measure(size: int) -> dict[str, float]:
                 message.attach_alternative(html.render(context), "text/html")
                 return message
 
+            # These two keep nothing, so a mail costs them the same however many there are.
+            theirs_to = people if math.isinf(SECONDS) else people[:READERS]
+
             def peer() -> None:
-                assert get_connection().send_messages(build(*person) for person in people) == len(people)
+                assert get_connection().send_messages(build(*person) for person in theirs_to) == len(theirs_to)
 
             def floor() -> None:
                 prebuilt = build(*people[0]).message().as_bytes(linesep="\r\n")
                 with smtplib.SMTP("127.0.0.1", port) as smtp:
-                    for email, _ in people:
+                    for email, _ in theirs_to:
                         smtp.sendmail("shop@example.com", [email], prebuilt)
 
             mine, theirs, _ = side_by_side(
                 {"T-Minus": ours, "Django": peer, "floor: one prebuilt message": floor}, reset
             ).values()
-            verdict("Times the speed of Django", theirs.seconds / mine.seconds, theirs.seconds >= 2 * mine.seconds, "2")
-    sink.terminate()
+            speed = (len(people) / mine.seconds) / (len(theirs_to) / theirs.seconds)
+            verdict(
+                f"Our {len(people):,} mails, times the speed of Django's {len(theirs_to):,}", speed, speed >= 2, "2"
+            )
     return {"Mail": mine.seconds}
 
 

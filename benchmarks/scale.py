@@ -1,18 +1,18 @@
-"""Up to 1,000 live stores with 100 waiting chains each: the idle tick, and a tenth of their timers at once.
+"""1,000 live stores with 100 waiting chains each: the idle tick, and a tenth of their timers at once.
 
 One store's chains are made by the product, and copied to the others in SQL.
 """
 
 import multiprocessing
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.timing import ROUNDS, at_each_size, peak_mb, side_by_side, verdict
+from benchmarks.gift_shop import copy_of, made_once
+from benchmarks.timing import ROUNDS, at_each_size, cpu_of, peak_mb, rounds_in_time, side_by_side, verdict
 from tminus.actions.events import add_event
 from tminus.actions.stores import change_settings, create_store
 from tminus.app import App, open_app
@@ -20,7 +20,7 @@ from tminus.config import Config
 from tminus.db.credentials import Visitor
 from tminus.scheduler.worker import scan, working
 
-STORES, CHAINS, DUE = 100, 100, 1000
+STORES, CHAINS, DUE = 1000, 100, 10_000
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 _ANYWHERE = "timezone('UTC', due_at) BETWEEN '-infinity' AND timezone('UTC', %(now)s::timestamptz)"
 _COPIED = {
@@ -41,12 +41,8 @@ def value(app: App, sql: str) -> float:
         return cursor.fetchall()[0][0] if cursor.description else cursor.rowcount
 
 
-@contextmanager
-def with_stores(stores: int) -> Iterator[App]:
-    with (
-        tempfile.TemporaryDirectory() as home,
-        open_app(Config(home=Path(home), database_url=None), lambda: NOW) as app,
-    ):
+def _waiting(home: Path, stores: int) -> None:
+    with open_app(Config(home=home, database_url=None), lambda: NOW) as app:
         who = Visitor(create_store(app, "1", "GBP", "Europe/London", None), "benchmark")
         change_settings(app, who, {"restock_weeks": "0"})
         for day in (str(date(2027, 6, 1) + timedelta(offset)) for offset in range(CHAINS)):
@@ -65,7 +61,10 @@ def with_stores(stores: int) -> Iterator[App]:
                         WHERE s.id > 1 {"AND t.graph = 'chain'" if table == "runs" else ""}"""
                 )
             conn.execute("VACUUM ANALYZE")
-        yield app
+
+
+def with_stores(stores: int) -> AbstractContextManager[App]:
+    return copy_of(made_once(_waiting, stores), clock=lambda: NOW)
 
 
 def _work(home: Path, ready: "multiprocessing.Queue[None]", enough: "multiprocessing.synchronize.Event") -> None:
@@ -84,8 +83,10 @@ def with_workers(app: App, workers: int) -> Iterator[None]:
     for _ in processes:
         ready.get()
     try:
+        before = sum(cpu_of(each.pid) for each in processes)
         yield
-        print(f"A worker's peak memory: {max(peak_mb(each.pid) for each in processes):.0f} MB")
+        cpu, peak = sum(cpu_of(each.pid) for each in processes) - before, max(peak_mb(each.pid) for each in processes)
+        print(f"{workers} at work: {cpu:.1f} s of CPU, without Postgres, and at most {peak:.0f} MB each")
     finally:
         enough.set()
         for process in processes:
@@ -146,9 +147,9 @@ def measure(size: int) -> dict[str, float]:
 
         value(large, _COUNT_FIRINGS)
         times: dict[int, list[float]] = {1: [], 2: []}
-        for turn in range(ROUNDS):
+        for turn in rounds_in_time():
             for workers, seconds in times.items():
-                skip = 10 * (2 * turn + workers - 1)
+                skip = 10 * (2 * turn + workers - 1) % CHAINS
                 tenth = f"id IN (SELECT id FROM events WHERE store_id = 1 ORDER BY id OFFSET {skip} LIMIT 10)"
                 seconds.append(fire_timers(large, workers, tenth, size))
                 print(f"{DUE * size:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)

@@ -54,4 +54,4 @@ def wide(shop: Shop) -> None:
     shop.load(*(polars.DataFrame(each).write_csv() for each in (products, stock, customers, sales)))
 
 
-SHAPES = {"tiny": lambda shop: None, "gift shop": gifts, "wide": wide}
+SHAPES = {"tiny": lambda shop: None, "gifts": gifts, "wide": wide}

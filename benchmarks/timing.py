@@ -5,7 +5,7 @@ import os
 import re
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ T = TypeVar("T")
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 SIZES = [int(each) for each in os.environ.get("BENCH_SIZES", "1 10").split()]
 """As multiples of the usual."""
+SECONDS = float(os.environ.get("BENCH_SECONDS", "inf"))
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,22 @@ def peak_mb(pid: int | str = "self") -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
+def cpu_of(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def forget_peak() -> None:
     Path("/proc/self/clear_refs").write_text("5")
+
+
+def rounds_in_time() -> Iterator[int]:
+    """The first, and those of the others that should end within BENCH_SECONDS."""
+    began = time.monotonic()
+    for number in range(ROUNDS):
+        if number and (time.monotonic() - began) * (number + 1) / number > SECONDS:
+            return
+        yield number
 
 
 def side_by_side(
@@ -38,25 +53,25 @@ def side_by_side(
 ) -> dict[str, Took]:
     """Prints and returns each contender's median, divided by `per`.
 
-    Its memory is how far the process grew in its first round. Later ones reuse what that left behind.
+    Its memory is the process's peak in its first round, and how far it grew. Later ones reuse what that left.
     """
     rounds: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
-    grew: dict[str, float] = {}
-    for _ in range(ROUNDS):
+    peaks: dict[str, str] = {}
+    for _ in rounds_in_time():
         for name, contender in contenders.items():
             reset()
             forget_peak()
-            memory, wall, cpu = peak_mb(), time.perf_counter(), time.process_time()
+            before, wall, cpu = peak_mb(), time.perf_counter(), time.process_time()
             contender()
             rounds[name].append((time.perf_counter() - wall, time.process_time() - cpu))
-            grew.setdefault(name, peak_mb() - memory)
+            peaks.setdefault(name, f"peak {peak_mb():>5.0f} MB ({peak_mb() - before:+.0f})")
     took = {
         name: Took(*(statistics.median(each) / per for each in zip(*times, strict=True)))
         for name, times in rounds.items()
     }
     for name, each in took.items():
-        figures = f"{each.seconds * 1000:>10.2f} ms, {each.cpu * 1000:>10.2f} ms CPU, {grew[name]:>+6.0f} MB"
-        print(f"{name:<44} {figures}", flush=True)
+        figures = f"{each.seconds * 1000:>10.2f} ms, {each.cpu * 1000:>10.2f} ms CPU, {peaks[name]}"
+        print(f"{name:<44} {figures}, median of {len(rounds[name])}", flush=True)
     return took
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from tminus.app import App
 from tminus.connectors import spreadsheet
-from tminus.db import artifacts, exports
+from tminus.db import artifacts
 from tminus.domain.refusal import NotFound
 
 
@@ -23,6 +23,9 @@ def read_artifact(app: App, store_id: int, artifact_id: int) -> tuple[str, bytes
 
 
 def export(app: App, store_id: int, name: str, out: TextIO) -> None:
+    # Imported late: it brings in the planners, and every command that prints comes through this module.
+    from tminus.db import exports
+
     if name not in exports.QUERIES:
         raise NotFound(f'There is no export "{name}". There is: {", ".join(exports.QUERIES)}.')
     with app.db.read(store_id) as tx:
