@@ -107,7 +107,7 @@ def test_a_proposal_sets_the_sale_against_doing_nothing_and_says_that_its_respon
         ("Units", "8", "10"),
         ("Takings", "$800.00", "$800.00"),
         ("Margin", "$640.00", "$600.00"),
-        ("Lift in units", "+33% to break even", "+25% expected"),
+        ("Extra units to break even", "", "+33% needed, +25% expected"),
     ]
     assert any(note.startswith("Assumed") and "1.5% more" in note for note in proposal.evidence)
     assert shop.edit(proposal.id, RUG="50").figures[0].with_it == "14"

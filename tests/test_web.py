@@ -55,7 +55,7 @@ def test_a_long_proposal_is_paged_with_its_exceptions_first_and_can_be_searched(
     def skus(**query):
         return re.findall(r'class="sku">(\w+)', browser.get(path, params=query).text)
 
-    pages = [skus(skip=skip) for skip in range(0, 225, 25)]
+    pages = [skus(skip=skip) for skip in (0, *range(1, 205, 25))]
     assert pages[0][0] == "THIN" and len({sku for page in pages for sku in page}) == 205
     assert skus(q="p19") == [f"P19{digit}" for digit in range(10)] and skus(q="%") == []
 

@@ -1,7 +1,8 @@
 """Events: the sales on a store's calendar."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import Literal
@@ -47,6 +48,13 @@ class Event:
         scope = scope or (f'products tagged "{self.tag}"' if self.tag else "all products")
         off = f"{words.percent(self.discount)} off" if self.discount else "no discount on"
         return f"{off} {scope}{', as a clearance' if self.clearance else ''}"
+
+    def offer_as_decided(self, approved: Sequence[Decimal], declined: bool) -> str:
+        """Given the discounts of its approved sales, and whether its latest prices were turned down."""
+        discount = max(approved, default=Decimal(0) if declined else self.discount)
+        if discount == self.discount:
+            return self.offer
+        return f"{replace(self, discount=discount).offer} ({words.percent(self.discount)} was planned)"
 
     def covers(self, product: Product) -> bool:
         if self.skus:

@@ -156,7 +156,6 @@ def against_doing_nothing(change: PriceChange, store: Store) -> tuple[Outcome, O
     ]
     if nothing.units and unlifted.margin > 0:
         needed, expected = nothing.margin / unlifted.margin - 1, sale.units / nothing.units - 1
-        figures.append(
-            Figure(label="Lift in units", without=f"{needed:+.0%} to break even", with_it=f"{expected:+.0%} expected")
-        )
+        lift = f"{needed:+.0%} needed, {expected:+.0%} expected"
+        figures.append(Figure(label="Extra units to break even", without="", with_it=lift))
     return nothing, sale, figures if nothing.units else []

@@ -9,6 +9,7 @@ from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.charts import Charts
 from tminus.domain.outlook import Cover, Outlook
+from tminus.domain.price_groups import DEEPER_CUT, IN_ANOTHER_SALE, LOWER_PRIOR, NO_COST, SHORT, SMALLER
 from tminus.domain.prices import Floors, PriceChange, SaleLine, discounted, with_ending
 from tminus.domain.proposal import Draft, Evidence, Line, Suggestion
 from tminus.domain.store import Store
@@ -20,7 +21,6 @@ SMALLEST_DISCOUNT = 5
 OVERSTOCK_DAYS = 180
 OVERSTOCK_EXTRA = 15
 """Points of discount, on top of the event's."""
-SMALLER = "Smaller discount"
 DEEPER = "deeper cuts"
 """The edit that takes them all."""
 
@@ -107,7 +107,7 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
         if room < SMALLEST_DISCOUNT or product.id in given.declined:
             return Line.of(product, why_short(cover, given.declined))
         discount = min(discount, Decimal(int(room)))
-        flag, why = "Limited by stock", f"{why_short(cover, {})} That allows {words.percent(discount)} off."
+        flag, why = SHORT, f"{why_short(cover, {})} That allows {words.percent(discount)} off."
 
     wanted, floor = discounted(before, discount, currency), floors.of(before, product.cost)
     if max(wanted, floor.price) >= before:
@@ -119,10 +119,10 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
     ending = store.settings.price_ending
     after = currency.round(with_ending(max(wanted, floor.price), ending, floor.price, before))
     if product.cost is None:
-        flag, why = "Cost unknown", f"{why} The margin could not be checked."
+        flag, why = NO_COST, f"{why} The margin could not be checked."
     else:
         margin = 1 - product.cost / store.without_tax(after)
-        why += f" Costs {currency.show(product.cost)}, leaving a {margin:.0%} margin."
+        why += f" Costs {currency.show(product.cost)}, leaving a margin of {margin:.0%}."
 
     was: Decimal | None = max(before, product.compare_at or before)
     if store.prior_price_rule:
@@ -130,10 +130,10 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
         if was is None:
             why += ' Its prior price is unknown, so no "was" price is shown.'
         elif was < before:
-            flag, why = flag or "Lower prior price", f"{why} It was {currency.show(was)} within the 30 days before."
+            flag, why = flag or LOWER_PRIOR, f"{why} It was {currency.show(was)} within the 30 days before."
 
     if (already := given.already.get(product.id)) and already <= after:
-        flag, why = "In another sale", f"{why} Another sale has it at {currency.show(already)}, which holds."
+        flag, why = IN_ANOTHER_SALE, f"{why} Another sale has it at {currency.show(already)}, which holds."
 
     deeper = None
     if cover.stock and cover.days_of_stock > OVERSTOCK_DAYS and product.cost is not None:
@@ -157,7 +157,7 @@ def _price(cover: Cover, terms: PriceChange, store: Store, floors: Floors, given
 
 
 def with_deeper_cuts(change: PriceChange) -> PriceChange:
-    taken = {"flag": "Deeper cut", "why": "Cut deeper for overstock, within your limits.", "deeper": None}
+    taken = {"flag": DEEPER_CUT, "why": "Cut deeper for overstock, within your limits.", "deeper": None}
     return change.with_lines(
         [line.model_copy(update={"after": line.deeper, **taken}) if line.deeper else line for line in change.lines]
     )
@@ -174,10 +174,6 @@ def _explain(outlook: Outlook, event: Event, lines: Sequence[SaleLine], given: C
         evidence.notes.append(f"Your limits also hold after a {words.percent(given.code)} discount code, which stacks.")
     if short:
         evidence.warnings.append(f"{words.count(short, 'product')} will not be discounted, for lack of stock.")
-    if smaller := sum(line.flag == SMALLER for line in lines):
-        evidence.notes.insert(
-            0, f"{words.count(smaller, 'product')} would get a smaller discount, to keep your limits."
-        )
     if store.prior_price_rule:
         evidence.notes.append('Each "was" price is the lowest of the 30 days before, as the EU requires.')
         evidence.warnings += filter(None, (spoils(event, later) for later in given.later_events))
@@ -192,7 +188,8 @@ def _explain(outlook: Outlook, event: Event, lines: Sequence[SaleLine], given: C
         )
         text = (
             f"{words.count(len(overstock), 'product')} would still have over {OVERSTOCK_DAYS} days of stock left, "
-            f"which ties up {store.currency.show(tied_up)}. Up to {OVERSTOCK_EXTRA} points more off would clear it."
+            f"which ties up {store.currency.show(tied_up)}. "
+            f"Up to {OVERSTOCK_EXTRA} points more off would clear it sooner."
         )
         evidence.suggestions.append(Suggestion(text=text, button="Take the deeper cuts", edits={DEEPER: "yes"}))
     return evidence

@@ -102,6 +102,14 @@ class Figure(BaseModel):
     with_it: str
 
 
+class Group(BaseModel):
+    """Lines that share a flag, and are so many that one sentence tells of them. They do not count as exceptions."""
+
+    flag: str
+    count: int
+    text: str
+
+
 class Evidence(BaseModel):
     notes: list[str] = []
     """How the figures were reached, and what was assumed."""
@@ -122,6 +130,8 @@ class Preview(BaseModel):
     cannot_be_undone: str = ""
     figures: list[Figure] = []
     """Doing this beside doing nothing."""
+    groups: list[Group] = []
+    """Their lines follow the exceptions, in this order."""
     warnings: list[str] = []
 
 

@@ -10,7 +10,7 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import Code
-from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Status, Suggestion
+from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Group, Status, Suggestion
 from tminus.domain.timetable import Step, Timetable
 from tminus.tools.approvers import still_to_approve
 from tminus.tools.pinned import WRITE_TOOLS
@@ -56,6 +56,7 @@ class ProposalView:
     can_undo: bool
     undone_by: str | None
     figures: list[Figure]
+    groups: list[Group]
     suggestions: list[Suggestion]
     charts: list[Chart]
     artifacts: list[artifacts.Artifact]
@@ -82,7 +83,8 @@ def get_proposal(
         warnings.insert(0, f"{since} If you approved the same after that, it has gone out, and this would repeat it.")
     return ProposalView(
         **found.model_dump(include=set(ProposalView.__annotations__) - {"evidence", "terms"}),
-        **preview.model_dump(exclude={"warnings", "figures"}),
+        **preview.model_dump(exclude={"warnings", "figures", "groups"}),
+        groups=preview.groups,
         figures=preview.figures,
         suggestions=found.evidence.suggestions,
         charts=found.evidence.charts,
@@ -136,6 +138,8 @@ class StepView:
 @dataclass(frozen=True)
 class ChainView:
     event: Event
+    offer: str
+    """As it was decided, which may be less than the event asked for."""
     steps: list[StepView]
     orders: list[orders.PlacedOrder]
     messages: list[mail.Message]
@@ -183,15 +187,17 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
             ]
         own = [each for each in files if each.step == step]
         steps.append(StepView(step, STEP_TITLES[step], at, state, plan, asked, history, own))
+    approved, prices = sales.of_event(tx, event_id), [each.status for each in made if each.kind == "price_change"]
     return ChainView(
         event,
+        event.offer_as_decided([sale.discount for sale in approved], prices[-1:] in (["rejected"], ["expired"])),
         steps,
         orders.of_event(tx, event_id),
         mail.of_event(tx, event_id),
         [each for each in due.failing(tx) if each.event_id == event_id],
         sales.code_of(tx, event_id),
         min(
-            (sale.status for sale in sales.of_event(tx, event_id) if sale.status in ("running", "scheduled")),
+            (sale.status for sale in approved if sale.status in ("running", "scheduled")),
             default=None,
         ),
         [entry for entry in entries if entry.step is None and entry.action not in ("proposed", "approved")],

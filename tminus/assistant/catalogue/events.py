@@ -53,7 +53,7 @@ def get_chain(tx: Tx, event_id: EventId) -> Found:
         }
         for step in chain.steps
     ]
-    facts = pick(chain.event, "first_day last_day offer status") | {"sale": chain.sale_status}
+    facts = pick(chain.event, "first_day last_day offer status") | {"offer": chain.offer, "sale": chain.sale_status}
     facts["code"] = chain.code and f"{chain.code.code}, {words.percent(chain.code.percent)} more off"
     return Found(chain.event.name, rows, facts, [f"{each.what} failed: {each.cause}" for each in chain.failing])
 
