@@ -22,7 +22,8 @@ def describe(view: ProposalView, store: Store) -> list[str]:
                 ("", "Doing nothing", "With this"), ((each.label, each.without, each.with_it) for each in view.figures)
             ),
         ]
-    lines += ["", *(f"! {text}" for text in view.warnings), *(f"- {text}" for text in view.evidence)]
+    notes = [*(group.text for group in view.groups), *view.evidence]
+    lines += ["", *(f"! {text}" for text in view.warnings), *(f"- {text}" for text in notes)]
     lines += [f"+ {each.text} (tminus edit {view.id} --take-suggestion)" for each in view.suggestions]
     columns = columns_of(view.kind)
     rows = [

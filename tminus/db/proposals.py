@@ -60,7 +60,8 @@ def add(
     due_at = tx.now + _NEWS_AFTER if is_news else reminder_time(tx.now, decide_by)
     # The rarest exceptions first, so that hundreds of one kind cannot bury a single one of another.
     flags = Counter(line.flag for line in draft.change.lines)
-    lines = sorted(draft.change.lines, key=lambda line: (line.flag is None, flags[line.flag]))
+    folded = {flag: at for at, flag in enumerate([*(group.flag for group in preview.groups), None], 1)}
+    lines = sorted(draft.change.lines, key=lambda line: (folded.get(line.flag, 0), flags[line.flag]))
     tx.run(
         """INSERT INTO proposals (id, run_id, event_id, kind, terms, preview, evidence, line_count, flagged_count,
                                   left_out_count, created_at, decide_by, due_at, replaces, undoes, event_revision)
@@ -71,7 +72,7 @@ def add(
             draft.change.model_dump_json(exclude={"lines"}),
             preview.model_dump_json(),
             draft.evidence.model_dump_json(),
-            *(len(lines), sum(line.flag is not None for line in lines), len(draft.left_out)),
+            *(len(lines), sum(line.flag not in folded for line in lines), len(draft.left_out)),
             *(tx.now, decide_by, due_at, replaces, undoes, event_id),
         ],
     )

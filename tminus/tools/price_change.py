@@ -11,7 +11,8 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.catalogue import set_aside
-from tminus.domain.prices import PriceChange, against_doing_nothing, check_prices, with_price
+from tminus.domain.price_groups import price_groups
+from tminus.domain.prices import Floors, PriceChange, against_doing_nothing, check_prices, with_price
 from tminus.domain.pricing import DEEPER, PRIOR_PRICE_DAYS, Circumstances, plan_prices, sale_terms, with_deeper_cuts
 from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.domain.questions import Question, reading_question
@@ -68,6 +69,7 @@ class ChangePrices(WriteTool[PriceChange]):
         nothing, expected, figures = against_doing_nothing(change, tx.store)
         by_hand = services.find(tx, "uploads") is not None
         less = tx.store.currency.show(nothing.margin - expected.margin)
+        code = sales.deepest_code(tx, change.starts_at, change.ends_at)
         return Preview(
             title=f"{words.percent(change.discount)} sale on {words.count(len(change.lines), 'product')}",
             summary=f"Prices fall {self._span(tx, change)}, {'by upload' if by_hand else 'by themselves'}.",
@@ -75,6 +77,7 @@ class ChangePrices(WriteTool[PriceChange]):
             worth_label="expected takings",
             waiting_costs="Without it, no price changes and the campaign claims no discount.",
             figures=figures,
+            groups=price_groups(change, Floors(tx.store, code, change.wishes.max_discount)),
             warnings=_read_only(tx)
             + [f"Expect about {less} less margin than with no sale."] * (expected.margin < nothing.margin),
         )

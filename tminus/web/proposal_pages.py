@@ -19,6 +19,7 @@ from tminus.tools.views import get_proposal
 from tminus.web.access import Visit, needs
 from tminus.web.chart import draw
 from tminus.web.forms import Fields, Skip, Text, after
+from tminus.web.line_parts import parts_of
 from tminus.web.render import PAGE, done, letter_page, page
 
 router = APIRouter()
@@ -51,6 +52,7 @@ def proposal(
         tags = catalogue.tags(tx) if is_open and view.kind == SendCampaign.kind else []
         shown = {"columns": columns_of(view.kind), "drawings": list(map(draw, view.charts)), "tags": tags}
         may_decide = visit.who.may("decide")
+        editing = edit and is_open and view.can_edit and may_decide
         paging = {"skip": skip, "out": out, "q": q.strip()}
         return page(
             visit,
@@ -58,7 +60,8 @@ def proposal(
             "proposal",
             p=view,
             is_open=is_open,
-            editing=edit and is_open and view.can_edit and may_decide,
+            editing=editing,
+            parts=[] if editing or q.strip() else parts_of(view, skip),
             why_not=hindrance(tx, visit.who, proposals.get(tx, proposal_id)) if is_open and may_decide else None,
             **shown,
             **paging,

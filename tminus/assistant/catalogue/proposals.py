@@ -41,7 +41,7 @@ def get_proposal(tx: Tx, proposal_id: ProposalId, search: Text = "", skip: Skip 
     ]
     facts = pick(view, "status event decide_by decided_by reason replaced_by worth line_count left_out_count")
     left_out = [f"Left out: {line['sku']}. {line['why']}" for line in view.left_out[:3] if search]
-    notes = [*left_out, *view.warnings, *view.evidence][:4]
+    notes = [*left_out, *view.warnings, *(group.text for group in view.groups), *view.evidence][:4]
     return Found(f"{view.title}. {view.summary}", rows, facts, notes)
 
 
