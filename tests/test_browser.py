@@ -89,10 +89,10 @@ def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, p
     home.run("import", *tmp_path.glob("*.csv"))
 
     page.get_by_role("link", name="Edit products").click()
-    page.get_by_label("Supplier of Mug").fill("Potter")
+    page.get_by_label("Supplier: Mug").fill("Potter")
     press(page, "Save")
     page.get_by_role("link", name="Suppliers").click()
-    fill(page, {"Email of Potter": "orders@potter.example", "Lead time, days: Potter": "2"})
+    fill(page, {"Orders go to: Potter": "orders@potter.example", "Lead time, days: Potter": "2"})
     press(page, "Save")
 
     page.get_by_role("link", name="Set-up").click()

@@ -78,20 +78,22 @@ def suppliers(tx: Tx) -> list[Supplier]:
     )
 
 
-def suppliers_for(tx: Tx, event: Event) -> list[Supplier]:
+def suppliers_for(tx: Tx, event: Event, among: list[Supplier] | None = None) -> list[Supplier]:
     """Those that an event buys from: for its products, and for what their bundles hold."""
-    if event.clearance or not (event.tag or event.skus):
-        return [] if event.clearance else suppliers(tx)
-    return tx.all(
-        Supplier,
-        f"""{_SUPPLIERS} WHERE id IN (
-                SELECT coalesce(part.supplier_id, p.supplier_id)
-                FROM products p LEFT JOIN bundle_parts b ON b.bundle_id = p.id
-                LEFT JOIN products part ON part.id = b.product_id
-                WHERE %s = ANY(p.tags) OR p.sku_key = ANY(%s::text[]))
-            ORDER BY name""",
-        [event.tag, event.skus],
+    among = suppliers(tx) if among is None else among
+    if event.clearance or not (among and (event.tag or event.skus)):
+        return [] if event.clearance else among
+    covered = "(%(tag)s = ANY(p.tags) OR p.sku_key = ANY(%(skus)s::text[]))"
+    # Supplier by supplier, so that the search stops at the first such product of each.
+    found = tx.column(
+        f"""SELECT wanted FROM unnest(%(ids)s::bigint[]) wanted WHERE coalesce(
+                (SELECT true FROM products p WHERE supplier_id = wanted AND {covered} LIMIT 1),
+                (SELECT true FROM bundle_parts b JOIN products p ON p.id = b.bundle_id
+                 JOIN products part ON part.id = b.product_id
+                 WHERE part.supplier_id = wanted AND {covered} LIMIT 1))""",
+        {"ids": [each.id for each in among], "tag": event.tag, "skus": event.skus},
     )
+    return [each for each in among if each.id in found]
 
 
 def supplier(tx: Tx, supplier_id: int) -> Supplier:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from tminus.db.database import Database, Tx
 from tminus.domain.refusal import NotFound
-from tminus.domain.rights import RIGHT_OF, Right, insist, lesser
+from tminus.domain.rights import RIGHT_OF, Right, allows, insist, lesser
 
 Kind = Literal["link", "session", "token", "invitation", "recovery"]
 LIFETIMES: dict[Kind, timedelta] = {
@@ -34,7 +34,7 @@ class Visitor:
     spending_limit: Decimal | None = None
 
     def may(self, right: Right) -> bool:
-        return lesser(self.right, right) == right
+        return allows(self.right, right)
 
     def must(self, right: Right) -> None:
         insist(self.right, right)

@@ -37,6 +37,10 @@ def lesser(one: Right, other: Right) -> Right:
     return min(one, other, key=RIGHTS.index)
 
 
+def allows(held: Right, needed: Right) -> bool:
+    return RIGHTS.index(held) >= RIGHTS.index(needed)
+
+
 def insist(held: Right, needed: Right) -> None:
-    if lesser(held, needed) != needed:
+    if not allows(held, needed):
         raise Forbidden(f"That takes {_TAKES[needed]}, so nothing was done.")

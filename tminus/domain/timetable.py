@@ -60,17 +60,15 @@ class Timetable:
     event: Event
     store: Store
 
+    def day_of(self, step: Step) -> date:
+        settings, event = self.store.settings, self.event
+        if step == "review":
+            return event.last_day + settings.review_days * DAY
+        before = {"stock": settings.stock_days, "pricing": settings.pricing_days, "campaign": settings.campaign_days}
+        return event.first_day - {**before, "check": 1, "sale": 0}[step] * DAY
+
     def time_of(self, step: Step) -> datetime:
-        settings, first = self.store.settings, self.event.first_day
-        day = {
-            "stock": first - settings.stock_days * DAY,
-            "pricing": first - settings.pricing_days * DAY,
-            "campaign": first - settings.campaign_days * DAY,
-            "check": first - DAY,
-            "sale": first,
-            "review": self.event.last_day + settings.review_days * DAY,
-        }[step]
-        return self.store.at(day, 0 if step == "sale" else settings.step_hour)
+        return self.store.at(self.day_of(step), 0 if step == "sale" else self.store.settings.step_hour)
 
     @property
     def mail_at(self) -> datetime:
@@ -78,8 +76,15 @@ class Timetable:
 
     def order_by(self, supplier: Supplier) -> datetime:
         """The last moment to approve an order that is to be on the shelf the day before the event."""
-        day = self.event.first_day - (supplier.lead_days(self.store.settings) + 1) * DAY
-        return self.store.at(working_day(day, -DAY), ORDER_CUT_OFF_HOUR)
+        return self.store.at(self._order_day(supplier), ORDER_CUT_OFF_HOUR)
+
+    def _order_day(self, supplier: Supplier) -> date:
+        return working_day(self.event.first_day - (supplier.lead_days(self.store.settings) + 1) * DAY, -DAY)
+
+    def too_slow(self, suppliers: Iterable[Supplier]) -> list[Supplier]:
+        """Those who cannot wait for the usual stock step."""
+        decided = self.day_of("stock") + self.store.settings.decision_days * DAY
+        return [each for each in suppliers if self._order_day(each) < decided]
 
     def cover_until(self, supplier: Supplier) -> date:
         """The day before an order placed right after the event could arrive."""
@@ -93,9 +98,9 @@ class Timetable:
         """
         settings = self.store.settings
         to_decide = settings.decision_days * DAY
-        by_day: dict[date, list[Supplier]] = {self.store.day_of(self.time_of("stock")): []}
-        for supplier in sorted(suppliers, key=self.order_by, reverse=True):
-            needed = self.store.day_of(self.order_by(supplier)) - to_decide
+        by_day: dict[date, list[Supplier]] = {self.day_of("stock"): []}
+        for supplier in sorted(suppliers, key=self._order_day, reverse=True):
+            needed = self._order_day(supplier) - to_decide
             early_enough = [day for day in by_day if day <= needed]
             day = max(early_enough, default=min(needed, min(by_day) - to_decide))
             by_day.setdefault(day, []).append(supplier)

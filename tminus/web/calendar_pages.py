@@ -2,8 +2,6 @@
 
 import calendar
 from dataclasses import replace
-from datetime import date
-from typing import get_args
 
 from fastapi import APIRouter
 from fastapi.responses import Response
@@ -11,53 +9,40 @@ from fastapi.responses import Response
 from tminus.actions import events as actions
 from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
-from tminus.db import catalogue, events
-from tminus.domain.catalogue import Supplier
+from tminus.db import events
 from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
-from tminus.domain.timetable import DAY, Step, Timetable
-from tminus.tools.views import STEP_TITLES, get_chain
+from tminus.domain.timetable import DAY
+from tminus.tools.views import get_chain
 from tminus.web.access import COPY_COOKIE, Visit, needs
-from tminus.web.forms import Text, after
+from tminus.web.forms import Skip, Text, after
+from tminus.web.month import marks_of
 from tminus.web.render import PAGE, done, page
 from tminus.web.sessions import start_session
 
 router = APIRouter()
+MOST_EVENTS = 200
 
 
 @router.get("/calendar")
-def month_page(visit: Visit, month: str = "", name: str = "", start: str = "", end: str = "") -> Response:
+def month_page(
+    visit: Visit, month: str = "", skip: Skip = 0, name: str = "", start: str = "", end: str = ""
+) -> Response:
     with visit.read() as tx:
         first = read_day(f"{month}-01", "The month") if month else tx.today.replace(day=1)
         weeks = calendar.Calendar().monthdatescalendar(first.year, first.month)
-        settings, marks = tx.store.settings, dict[date, list[tuple[str, str, str]]]()
-        suppliers: dict[tuple[object, ...], list[Supplier]] = {}
-        # The slowest supplier's order can come a year before its event.
-        for event in events.between(tx, weeks[0][0] - settings.review_days * DAY, weeks[-1][-1] + 400 * DAY, 200):
-            if event.status != "planned":
-                continue
-            for offset in range((event.last_day - event.first_day).days + 1):
-                marks.setdefault(event.first_day + offset * DAY, []).append((event.id, "sale", event.name))
-            timetable = Timetable(event, tx.store)
-            steps = [(step, timetable.time_of(step)) for step in get_args(Step) if step not in ("check", "sale")]
-            # Finding an event's suppliers reads the whole catalogue, so events with the same products share it.
-            if (scope := (event.tag, event.clearance, *event.skus)) not in suppliers:
-                suppliers[scope] = catalogue.suppliers_for(tx, event)
-            steps += [("stock", early.at) for early in timetable.rounds(suppliers[scope])[:-1]]
-            for step, at in steps:
-                mark = (event.id, "step", f"{STEP_TITLES[step]}: {event.name}")
-                marks.setdefault(tx.store.day_of(at), []).append(mark)
-        listed = events.between(tx, min(first, tx.today), most=4 * PAGE)
-        taken = [each for each in listed if each.status == "planned"]
+        near = events.between(tx, weeks[0][0] - tx.store.settings.review_days * DAY, most=MOST_EVENTS)
+        planned = [each for each in near if each.status == "planned"]
         ideas = [
             each
-            for each in occasions(tx.store.country, tx.today)
-            if not any(event.first_day <= each.last_day and each.first_day <= event.last_day for event in taken)
+            for each in occasions(tx.store.country, max(tx.today, first - DAY))
+            if not any(event.first_day <= each.last_day and each.first_day <= event.last_day for event in planned)
         ]
+        listed = [each for each in near if each.last_day >= first][skip : skip + PAGE + 1]
+        marks = marks_of(tx, planned, weeks[0][0], weeks[-1][-1])
         typed = {"name": name, "start": start, "end": end}
-        return page(
-            visit, tx, "calendar", first=first, weeks=weeks, marks=marks, events=listed, ideas=ideas, typed=typed
-        )
+        grid = {"first": first, "weeks": weeks, "marks": marks}
+        return page(visit, tx, "calendar", events=listed, skip=skip, ideas=ideas, typed=typed, **grid)
 
 
 @router.post("/events")

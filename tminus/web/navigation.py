@@ -1,9 +1,8 @@
 """Where each page hangs: the top bar's sections, and the pages within each."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from tminus.domain.rights import Right
+from tminus.domain.rights import Right, allows
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,9 @@ class Place:
     group: str = ""
     """Grouped pages are listed down the side, and others as tabs."""
     pages: tuple["Place", ...] = ()
+
+    def holds(self, path: str) -> bool:
+        return any(each.path == path for each in (self, *self.pages))
 
 
 _SECTIONS = (
@@ -68,10 +70,10 @@ _SECTIONS = (
 )
 
 
-def sections(may: Callable[[Right], bool]) -> list[Place]:
+def sections(right: Right) -> list[Place]:
     """Only what this person can open."""
     return [
-        replace(section, pages=tuple(page for page in section.pages if may(page.needs)))
+        replace(section, pages=tuple(page for page in section.pages if allows(right, page.needs)))
         for section in _SECTIONS
-        if may(section.needs)
+        if allows(right, section.needs)
     ]

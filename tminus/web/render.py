@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2.environment import TemplateModule
 
 from tminus.actions.clock import next_step_at
 from tminus.db import frame
@@ -14,10 +16,12 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.audience import describe_audience
 from tminus.domain.letter import Letter, describe_tally
+from tminus.domain.rights import Right
 from tminus.web.access import SignedIn
 from tminus.web.links import linked
 from tminus.web.navigation import sections
 from tminus.web.setting_fields import setting_field
+from tminus.web.sheet import cells
 
 PAGE = 25
 _FLASH_COOKIE = "tminus_flash"
@@ -29,6 +33,16 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+
+
+@lru_cache(1000)
+def _navigation(right: Right, path: str, waiting: int) -> TemplateModule:
+    """The same few menus stand on every page, so each is drawn once."""
+    shown = sections(right)
+    within = next((each for each in shown if each.holds(path)), None)
+    return template("navigation").make_module({"sections": shown, "within": within, "path": path, "waiting": waiting})
+
+
 _templates.globals.update(
     words=words,
     describe_tally=describe_tally,
@@ -37,6 +51,8 @@ _templates.globals.update(
     timedelta=timedelta,
     setting_field=setting_field,
     linked=linked,
+    cells=cells,
+    navigation=_navigation,
 )
 
 
@@ -63,7 +79,7 @@ def page(visit: SignedIn, tx: Tx, name: str, **values: object) -> Response:
     response = bare_page(
         name,
         200,
-        sections=sections(visit.who.may),
+        right=visit.who.right,
         next_step=next_step_at(tx) if tx.store.rehearsal and not around.waiting else None,
         flash=unquote(flash) if flash else None,
         **vars(around),
