@@ -1,6 +1,6 @@
 from collections.abc import Collection
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.catalogue import Part, Product, Supplier, name_key
@@ -83,15 +83,14 @@ def suppliers_for(tx: Tx, event: Event, among: list[Supplier] | None = None) -> 
     among = suppliers(tx) if among is None else among
     if event.clearance or not (among and (event.tag or event.skus)):
         return [] if event.clearance else among
-    covered = "(%(tag)s = ANY(p.tags) OR p.sku_key = ANY(%(skus)s::text[]))"
+    covered = "p.sku_key = ANY(%(skus)s::text[])" if event.skus else "%(tag)s = ANY(p.tags)"
     # Supplier by supplier, so that the search stops at the first such product of each.
     found = tx.column(
-        f"""SELECT wanted FROM unnest(%(ids)s::bigint[]) wanted WHERE coalesce(
-                (SELECT true FROM products p WHERE supplier_id = wanted AND {covered} LIMIT 1),
+        f"""SELECT s.id FROM suppliers s WHERE %(ids)s::jsonb @> to_jsonb(s.id) AND coalesce(
+                (SELECT true FROM products p WHERE supplier_id = s.id AND {covered} LIMIT 1),
                 (SELECT true FROM bundle_parts b JOIN products p ON p.id = b.bundle_id
-                 JOIN products part ON part.id = b.product_id
-                 WHERE part.supplier_id = wanted AND {covered} LIMIT 1))""",
-        {"ids": [each.id for each in among], "tag": event.tag, "skus": event.skus},
+                 JOIN products part ON part.id = b.product_id WHERE part.supplier_id = s.id AND {covered} LIMIT 1))""",
+        {"ids": as_json([each.id for each in among]), "tag": event.tag, "skus": event.skus},
     )
     return [each for each in among if each.id in found]
 

@@ -28,6 +28,11 @@ def as_json(rows: object) -> str:
     return to_json(rows).decode()
 
 
+def paged(skip: int, most: int | None) -> str:
+    """Postgres plans a statement anew for each call if its limit is a parameter, which can triple its cost."""
+    return f"OFFSET {skip:d} LIMIT {'ALL' if most is None else f'{most:d}'}"
+
+
 class Lock(IntEnum):
     """Advisory locks, each held per store."""
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, paged
 from tminus.db.ids import new_id
 from tminus.domain.proposal import PLANNED_KINDS, Draft, Preview, Proposal, Status
 from tminus.domain.refusal import NotFound
@@ -158,8 +158,8 @@ def approved_today(tx: Tx, kind: str) -> list[str]:
 
 
 def inbox(tx: Tx, skip: int = 0, most: int | None = None) -> list[Summary]:
-    sql = f"{_SUMMARIES} WHERE p.status = 'open' ORDER BY p.decide_by, p.number OFFSET %s LIMIT %s"
-    return tx.all(Summary, sql, [skip, most])
+    sql = f"{_SUMMARIES} WHERE p.status = 'open' ORDER BY p.decide_by, p.number {paged(skip, most)}"
+    return tx.all(Summary, sql)
 
 
 def missed(tx: Tx) -> list[Summary]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from psycopg.sql import SQL, Identifier, Placeholder
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, paged
 from tminus.domain.catalogue import name_key
 from tminus.domain.refusal import Refusal
 
@@ -51,26 +51,34 @@ class SupplierRow:
     free_freight_over: Decimal | None
 
 
-_FOUND = """FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id WHERE status <> 'archived'
-    AND (%(text)s = '' OR strpos(lower(sku || ' ' || title), lower(%(text)s)) > 0 OR lower(%(text)s) = ANY(tags))
-    AND lower(concat(sku, ' ', title, ' ', array_to_string(tags, ' '))) ~ ALL(%(patterns)s::text[])
-    AND (%(supplier)s = '' OR s.name = %(supplier)s)
-    AND CASE %(lacking)s WHEN 'supplier' THEN supplier_id IS NULL WHEN 'cost' THEN coalesce(cost, supplier_cost) IS NULL
-                         WHEN 'on_hand' THEN on_hand IS NULL ELSE true END"""
+_LACKING = {"supplier": "supplier_id", "cost": "coalesce(cost, supplier_cost)", "on_hand": "on_hand"}
+
+
+def _found(search: Search) -> str:
+    """With only the conditions that are asked for, so that Postgres can keep its plan."""
+    conditions = {
+        "status <> 'archived'": True,
+        "(strpos(lower(sku || ' ' || title), lower(%(text)s)) > 0 OR lower(%(text)s) = ANY(tags))": search.text,
+        "lower(concat(sku, ' ', title, ' ', array_to_string(tags, ' '))) ~ ALL(%(patterns)s::text[])": search.patterns,
+        "s.name = %(supplier)s": search.supplier,
+        f"{_LACKING.get(search.lacking)} IS NULL": search.lacking,
+    }
+    asked = " AND ".join(condition for condition, given in conditions.items() if given)
+    return f"FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id WHERE {asked}"
 
 
 def products(tx: Tx, search: Search, skip: int, most: int) -> list[ProductRow]:
     return tx.all(
         ProductRow,
         f"""SELECT p.id, sku, title, status, price, on_hand, s.name AS supplier,
-                   (SELECT cost FROM product_costs WHERE id = p.id), pack_size, min_order_qty {_FOUND}
-            ORDER BY sku_key, p.id OFFSET %(skip)s LIMIT %(most)s""",
-        {**vars(search), "skip": skip, "most": most},
+                   (SELECT cost FROM product_costs WHERE id = p.id), pack_size, min_order_qty {_found(search)}
+            ORDER BY sku_key, p.id {paged(skip, most)}""",
+        vars(search),
     )
 
 
 def product_ids(tx: Tx, search: Search) -> list[int]:
-    return tx.column(f"SELECT p.id {_FOUND}", vars(search))
+    return tx.column(f"SELECT p.id {_found(search)}", vars(search))
 
 
 def suppliers(tx: Tx, text: str = "") -> list[SupplierRow]:

@@ -161,14 +161,16 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
         artifacts.of_event(tx, event_id),
     )
     reached = 0 if run is None else order.index(run.step) if run.step else len(order)
-    rounds = timetable.rounds(catalogue.suppliers_for(tx, event))
+    rounds = [] if reached else timetable.rounds(catalogue.suppliers_for(tx, event))
     steps = []
     for index, step in enumerate(order):
         history = [entry for entry in entries if entry.step == step]
         asked = [each for each in made if WRITE_TOOLS[each.kind].step == step]
-        at = rounds[0].at if step == "stock" else timetable.time_of(step)
+        at, began = timetable.time_of(step), [entry.at for entry in history[:1]]
+        if step == "stock":
+            at = rounds[0].at if rounds else min([at, *began])
         # A step that was overdue ran later than planned.
-        at = max([at, *(entry.at for entry in history[:1])])
+        at = max([at, *began])
         state: Literal["done", "current", "upcoming", "dropped"]
         if event.status != "planned":
             state = "done" if history else "dropped"
@@ -179,7 +181,7 @@ def get_chain(tx: Tx, event_id: str) -> ChainView:
         else:
             state = "current" if index == reached and at <= tx.now else "upcoming"
         plan = []
-        if step == "stock" and event.status == "planned" and reached == 0:
+        if step == "stock" and event.status == "planned":
             plan = [
                 f"{tx.store.show_time(each.at)}: {words.some([supplier.name for supplier in each.suppliers])}"
                 for each in rounds
