@@ -2,7 +2,7 @@
 
 import select
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from enum import IntEnum
@@ -89,6 +89,10 @@ class Tx:
 
     def lock(self, lock: Lock) -> None:
         self.run("SELECT pg_advisory_xact_lock(%s, %s)", [int(lock), self.store.id])
+
+
+Begin = Callable[[], AbstractContextManager[Tx]]
+"""Opens a transaction on a connection that holds a lock, for work that calls outside between its transactions."""
 
 
 class Database:

@@ -109,6 +109,12 @@ def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: 
             tx.column("SELECT product_id FROM purchase_order_lines WHERE order_id = %s AND in_count", [order.id])
         )
         stock.add(tx, {key: units for key, units in quantities.items() if key not in seen})
+    # The rise in the platform's count is now accounted for, and what is left of those lines is still to come.
+    tx.run(
+        """UPDATE purchase_order_lines SET in_count = false
+           WHERE order_id = %s AND product_id = ANY(%s::bigint[]) AND received < quantity""",
+        [order.id, [key for key, units in quantities.items() if units > 0]],
+    )
     placed = lines(tx, order.id)
     if all(line.received == line.quantity for line in placed):
         close(tx, order.id, "received")

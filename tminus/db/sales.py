@@ -47,7 +47,8 @@ class Priced:
 
 _SALES = "SELECT id, proposal_id, event_id, discount, starts_at, ends_at, status FROM sales"
 _UNFINISHED = "status IN ('scheduled', 'running')"
-_ON = f"{_UNFINISHED} AND starts_at <= %(at)s AND ends_at > %(at)s AND state = 'on'"
+# One that is running has started, whatever the clock of the worker that asks.
+_STARTED = "(status = 'running' OR (status = 'scheduled' AND starts_at <= %(now)s))"
 
 
 def schedule(tx: Tx, proposal: Proposal, change: PriceChange) -> None:
@@ -186,7 +187,7 @@ def put_off(tx: Tx, sale: Sale) -> None:
 
 def started(tx: Tx) -> list[Sale]:
     """The unfinished sales whose start has come."""
-    return tx.all(Sale, f"{_SALES} WHERE {_UNFINISHED} AND starts_at <= %s ORDER BY id", [tx.now])
+    return tx.all(Sale, f"{_SALES} WHERE {_STARTED} ORDER BY id", {"now": tx.now})
 
 
 def set_status(tx: Tx, sale: Sale, status: str) -> None:
@@ -200,8 +201,9 @@ def priced(tx: Tx, running_only: bool) -> list[Priced]:
     """Every product that is in a sale now, or still shows a price of ours."""
     offers: dict[int, list[Offer]] = {}
     sql = f"""SELECT product_id, sale_id, before, after, was FROM sales JOIN sale_prices ON sale_id = id
-              WHERE {_ON} AND (status = 'running' OR NOT %(running_only)s) ORDER BY id"""
-    for product_id, *offer in tx.rows(sql, {"at": tx.now, "running_only": running_only}):
+              WHERE {_STARTED} AND ends_at > %(now)s AND state = 'on'
+                AND (status = 'running' OR NOT %(running_only)s) ORDER BY id"""
+    for product_id, *offer in tx.rows(sql, {"now": tx.now, "running_only": running_only}):
         offers.setdefault(product_id, []).append(Offer(*offer))
     rows = tx.rows(
         """SELECT p.id, sku, price, compare_at_price,

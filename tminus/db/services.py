@@ -86,9 +86,9 @@ def rest(tx: Tx, service: Service, until: datetime | None) -> None:
 
 
 def owes_code(tx: Tx, code: str) -> bool:
-    """Whether the platform is about to get this discount code, and does not have it yet."""
+    """Whether the platform is ours to write to, and does not have this discount code yet."""
     platform = find(tx, "platform")
-    return platform is not None and platform.state.get("codes", {}).get(code) == ""
+    return bool(platform and platform.state.get("may_write") and not platform.state.get("codes", {}).get(code))
 
 
 def has_model(tx: Tx) -> bool:

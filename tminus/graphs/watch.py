@@ -55,15 +55,18 @@ def correct(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     cause = f"Some of the prices for {event.name} no longer keep your limits."
     if short:
         cause = f"{words.some(sorted(set(slipped.values())))} will not be here in time for {event.name}."
-    if not (short := _no_longer_allowed(tx, event) | short):
+    if not (reasons := _no_longer_allowed(tx, event) | short):
         return {}
     asked = proposals.products_in(tx, EndSale.kind, ("open", "rejected", "expired"), event.id)
     deadline = timetable.deadline(tx.now, timetable.mail_at)
     waiting: Waiting = {}
-    change = take_off(tx, event.id, sales.of_event(tx, event.id), lambda key: None if key in asked else short.get(key))
+    change = take_off(
+        tx, event.id, sales.of_event(tx, event.id), lambda key: None if key in asked else reasons.get(key)
+    )
     if change.lines:
         waiting |= propose(turn, EndSale(), Draft(change, Evidence(warnings=[cause])), deadline)
-    for campaign in campaigns.of_event(tx, event.id):
+    # A price that breaks a limit leaves its mail true. If it is taken off, the mail's release asks again.
+    for campaign in campaigns.of_event(tx, event.id) if short else ():
         tool, old = SendCampaign(), proposals.get(tx, campaign.proposal_id)
         features_one = any(line.product_id in short for line in tool.change(tx, old).lines)
         if features_one and campaigns.leave_schedule(tx, campaign, "held"):

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tminus.db import audit, campaigns, events, mail, mirrors, orders, proposals, services, stop
+from tminus.db import audit, campaigns, events, mail, mirrors, orders, proposals, sales, services, stop, sync
 from tminus.db.audit import About
 from tminus.db.campaigns import ApprovedCampaign
 from tminus.db.database import Lock, Tx
@@ -27,8 +27,7 @@ def release(tx: Tx, campaign_id: int) -> None:
     campaign = campaigns.get(tx, campaign_id)
     proposal, event = proposals.get(tx, campaign.proposal_id), events.get(tx, campaign.event_id)
     change, over = SendCampaign().change(tx, proposal), event.ends_at(tx.store)
-    owed = mirrors.owes_prices(tx, event.id) or (change.code and services.owes_code(tx, change.code.code))
-    if owed and tx.now < over:
+    if tx.now < over and (mirrors.owes_prices(tx, event.id) or _waits_for_its_code(tx, change)):
         # Woken as soon as the platform has them, or the merchant confirms the upload.
         campaigns.postpone(tx, campaign, min(tx.now + timedelta(hours=1), over))
     elif faults := _faults(tx, campaign, change):
@@ -37,6 +36,13 @@ def release(tx: Tx, campaign_id: int) -> None:
     else:
         campaigns.leave_schedule(tx, campaign, "released")
         _send(tx, campaign.message_id, change, SendCampaign().about(proposal))
+
+
+def _waits_for_its_code(tx: Tx, change: Campaign) -> bool:
+    """Not for one that has changed, or has no sale left: that never comes, and the mail is asked again."""
+    if change.code is None or change.code != sales.code_of(tx, change.event_id):
+        return False
+    return services.owes_code(tx, change.code.code) and bool(sync.variants_on_sale(tx, change.event_id))
 
 
 def check_again(tx: Tx, message_id: int) -> None:

@@ -1,15 +1,12 @@
 """Saying what is waiting in one chat. A crash just after a message has gone repeats that one."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-
 from tminus.connectors.network import Network
 from tminus.db import chats, services
-from tminus.db.database import Tx
+from tminus.db.database import Begin
 from tminus.db.services import Service
 
 
-def speak(begin: Callable[[], AbstractContextManager[Tx]], service: Service) -> None:
+def speak(begin: Begin, service: Service) -> None:
     while True:
         with begin() as tx:
             message = chats.next_for(tx, service.id)

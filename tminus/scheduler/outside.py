@@ -1,21 +1,18 @@
 """Work with a store's platform and calendars. One process at a time does it, and never inside a transaction."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from functools import partial
 
 from tminus.app import App
 from tminus.connectors.network import Network
 from tminus.db import services
-from tminus.db.database import Lock, Tx
+from tminus.db.database import Begin, Lock
 from tminus.db.services import Service
 from tminus.scheduler.attempts import record_failure
 from tminus.scheduler.chats import speak
 
 CALENDAR_EVERY = timedelta(hours=6)
-
-Begin = Callable[[], AbstractContextManager[Tx]]
 
 
 def work_with_services(app: App, store_id: int) -> bool:

@@ -1,14 +1,14 @@
 """Making approved calls of outside tools: each once at most, and never inside a transaction."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from threading import Lock as ThreadLock
 
 from tminus.app import App
 from tminus.db import audit, outside_calls, outside_tools, proposals, stop
-from tminus.db.database import Lock, Tx
+from tminus.db.database import Begin, Lock, Tx
 from tminus.db.outside_calls import Call
 from tminus.domain import words
 from tminus.domain.outside import MOST_SERVERS, Outcome, bounded
@@ -20,8 +20,6 @@ from tminus.tracing.runs import story_of
 from tminus.tracing.turns import turn
 
 CALL_SECONDS = 60.0
-
-Begin = Callable[[], AbstractContextManager[Tx]]
 
 
 def make_calls(app: App, store_id: int) -> None:

@@ -20,7 +20,7 @@ from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.wishes import Wishes
 from tminus.tools.evidence import get_declined_orders, get_offer, get_outlook
 from tminus.tools.stop_campaign import Stop, StopCampaign
-from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
+from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of, refuse_other_days
 
 
 def draft_campaign(tx: Tx, event: Event, purpose: Purpose, wishes: Wishes) -> Draft[Campaign]:
@@ -103,6 +103,7 @@ class SendCampaign(WriteTool[Campaign]):
         )
 
     def check(self, tx: Tx, change: Campaign) -> None:
+        refuse_other_days(tx, change.event_id, change.first_day, change.last_day)
         check_campaign(change)
         if not change.audience.size:
             raise Refusal(f"There is nobody to mail among {describe_audience(change.audience.name)}.")

@@ -25,12 +25,14 @@ class TakeOff(Change[PriceLine]):
 def take_off(tx: Tx, event_id: str, some: Sequence[Sale], why: Callable[[int], str | None]) -> TakeOff:
     """`why` gives each product's reason, or `None` to leave it in."""
     unfinished = [sale for sale in some if sale.status in ("scheduled", "running")]
+    # A product that is off an event's later sale may still be on its earlier one.
+    on = {each.product_id: each for sale in unfinished for each in sales.lines_of(tx, [sale]) if each.state == "on"}
     lines = [
         PriceLine(
             product_id=each.product_id, sku=each.sku, title=each.title, why=reason, before=each.after, after=each.before
         )
-        for each in sales.lines_of(tx, unfinished)
-        if each.state == "on" and (reason := why(each.product_id))
+        for each in on.values()
+        if (reason := why(each.product_id))
     ]
     return TakeOff(event_id=event_id, sale_ids=[sale.id for sale in unfinished], lines=lines)
 

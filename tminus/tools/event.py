@@ -100,6 +100,8 @@ class SetEvent(WriteTool[EventChange]):
             raise Conflict(f"{old.name} is cancelled. Add it again as a new event.")
         if old and old.last_day < tx.today:
             raise Conflict(f"{old.name} is over. Add a new event instead.")
+        if old and old.status == "planned" and old.revision != event.revision:
+            raise Conflict(f"{old.name} has changed since this was proposed. Reject it, and ask again.")
         if event.status == "cancelled":
             return
         check_event(event, tx.today, old)

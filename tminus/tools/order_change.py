@@ -4,7 +4,7 @@ from datetime import date
 from typing import Literal
 
 from tminus.connectors import letters
-from tminus.db import mail, orders, proposals, runs
+from tminus.db import mail, orders, runs
 from tminus.db.database import Tx
 from tminus.db.orders import PlacedOrder
 from tminus.domain import words
@@ -29,9 +29,8 @@ def open_order(tx: Tx, number: str) -> PlacedOrder:
 
 def _email(tx: Tx, order: PlacedOrder) -> str | None:
     """Where the order went, or may have. An order that was imported, or copied into a rehearsal, went nowhere."""
-    if not order.proposal_id or not mail.of_proposal(tx, order.proposal_id):
-        return None
-    return str(proposals.get(tx, order.proposal_id).terms["email"])
+    sent = (each for message in mail.of_proposal(tx, order.proposal_id) for each in mail.mails(tx, message.id, 1))
+    return next((each.address for each in sent), None)
 
 
 class ChangeOrder(WriteTool[OrderChange]):
@@ -71,10 +70,10 @@ class ChangeOrder(WriteTool[OrderChange]):
             return f"{order.number} is now expected on {words.day(change.expected_on)}."
         in_part = order.status == "part_received"
         orders.close(tx, order.id, "closed" if in_part or change.action == "close" else "cancelled")
-        if change.action == "close":
-            return f"Closed the rest of {order.number}."
         for message in mail.of_proposal(tx, order.proposal_id):
             mail.stop(tx, message.id)
+        if change.action == "close":
+            return f"Closed the rest of {order.number}."
         if email := _email(tx, order):
             letter = letters.cancellation(tx.store, order.number, order.supplier, in_part)
             mail.address_to(tx, mail.write(tx, "cancellation", letter, order.event_id, proposal.id), email)

@@ -23,7 +23,7 @@ from tminus.tools.end_sale import EndSale, TakeOff, take_off
 from tminus.tools.evidence import get_declined_orders, get_outlook
 from tminus.tools.read import read_tool
 from tminus.tools.uploads import TITLES, file_platform, get_price_file
-from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
+from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of, refuse_other_days
 
 
 @read_tool
@@ -83,6 +83,8 @@ class ChangePrices(WriteTool[PriceChange]):
         )
 
     def check(self, tx: Tx, change: PriceChange) -> None:
+        days = tx.store.day_of(change.starts_at), tx.store.day_of(change.ends_at) - timedelta(1)
+        refuse_other_days(tx, change.event_id, *days)
         products = catalogue.by_id(tx, [line.product_id for line in change.lines])
         code = sales.deepest_code(tx, change.starts_at, change.ends_at)
         check_prices(change, {product.id: product.cost for product in products.values()}, tx.store, code)

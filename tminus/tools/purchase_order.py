@@ -86,12 +86,16 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
         ordered = orders.products_ordered_after(tx, change.last_order_number)
         now = catalogue.by_id(tx, [line.product_id for line in change.lines])
         same_terms = _empty(tx, change).model_dump(include=_TERMS) == change.model_dump(include=_TERMS)
-        return {
+        outdated = {
             line.product_id
             for line in change.lines
             for product in [now[line.product_id]]
             if product.id in ordered or not same_terms or _fault(tx, product, change) or product.cost != line.unit_cost
         }
+        # On its own the rest may owe freight, or miss the supplier's minimum, which nobody has approved.
+        rest = change.with_lines([line for line in change.lines if line.product_id not in outdated])
+        is_worse = rest.freight_due > change.freight_due or (rest.below_minimum and not change.below_minimum)
+        return set(now) if is_worse else outdated
 
     def heeds(self, tx: Tx, proposal: Proposal, wishes: Wishes) -> bool:
         products = catalogue.by_id(tx, [line.product_id for line in self.change(tx, proposal).lines])

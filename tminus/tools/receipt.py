@@ -61,7 +61,9 @@ class ReceiveOrder(WriteTool[Receipt]):
         if not change.lines:
             raise Refusal("No quantity is above 0, so there is nothing to receive.")
         came = _quantities(change)
-        for line in orders.lines(tx, orders.get(tx, change.number).id):
+        # Taking a receipt back is the one thing that an order which is no longer open allows.
+        order = (open_order if sum(came.values()) > 0 else orders.get)(tx, change.number)
+        for line in orders.lines(tx, order.id):
             if not 0 <= line.received + came.get(line.product_id, 0) <= line.quantity:
                 raise Conflict(
                     f"{line.sku}: {line.received:,} of {line.quantity:,} are received already, so the most allowed is "

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, ClassVar, Generic, TypeVar
 
 from tminus.db import events, proposals
@@ -95,6 +96,13 @@ class WriteTool(ABC, Generic[C]):
 
     def about(self, proposal: Proposal) -> About:
         return About(proposal.event_id, self.step, proposal.id)
+
+
+def refuse_other_days(tx: Tx, event_id: str, first_day: date, last_day: date) -> None:
+    """Moving an event withdraws its open proposals, but not one that an agent is drafting at that moment."""
+    event = events.get(tx, event_id)
+    if (event.status, event.first_day, event.last_day) != ("planned", first_day, last_day):
+        raise Conflict(f"{event.name} has changed since this was drafted. Ask again.")
 
 
 def event_of(tx: Tx, proposal: Proposal) -> Event:

@@ -14,7 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 from tminus.connectors import guarded_http
 from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import is_loopback, is_private
-from tminus.connectors.platforms.platform import PlatformError
+from tminus.connectors.platforms.platform import Declined, PlatformError
 
 T = TypeVar("T")
 Json = Any
@@ -92,8 +92,8 @@ class Client:
             words = words.replace(secret, "[hidden]")
         return words[:300]
 
-    def refusal(self, words: str) -> PlatformError:
-        return PlatformError(f"{self._title} answered: {self.quote(words)}")
+    def refusal(self, words: str) -> Declined:
+        return Declined(f"{self._title} answered: {self.quote(words)}")
 
     def persist(self, step: Callable[[], T], through: type[Setback] = Unsure) -> T:
         """Runs the whole step again after each such setback, so a step that writes begins by looking."""

@@ -18,6 +18,10 @@ class PlatformError(Refusal):
     """The platform cannot be reached or will not answer, even after waiting and trying again. It holds no secret."""
 
 
+class Declined(PlatformError):
+    """The platform has answered, and will not do this one thing. Others may still work."""
+
+
 @dataclass(frozen=True)
 class Credential:
     """One field of the form that connects a store."""

@@ -1,7 +1,7 @@
 """Discount codes are on the platform only while their sale runs, since not every platform lets one start later."""
 
 from tminus.connectors.platforms.platform import DiscountCode
-from tminus.db import campaigns, events, sales, services, stop, sync
+from tminus.db import campaigns, events, sales, stop, sync
 from tminus.db.audit import About
 from tminus.domain import words
 from tminus.scheduler.platform.link import Link
@@ -12,8 +12,8 @@ _BY_HAND = "by hand"
 
 
 def push_codes(link: Link) -> None:
-    """The state has each code's digest once it is there. It is empty before, which holds back a mail that names it."""
-    most, there = link.platform.most_code_variants, link.service.state.setdefault("codes", {})
+    """The state names each code: empty until the platform has it, and then with a digest of its terms."""
+    most, there = link.platform.most_code_variants, link.service.state.get("codes", {})
     with link.begin() as tx:
         wanted = {
             code.code: DiscountCode(
@@ -30,8 +30,9 @@ def push_codes(link: Link) -> None:
                 text = f"{link.service.name} {limit}. Set up {name} there yourself, before the mail goes out."
                 notify(tx, "refused", text, About(), subject=f"set up the code {name}")
                 there[name] = _BY_HAND
+                campaigns.wake_postponed(tx)
             there.setdefault(name, "")
-        services.note(tx, link.service, codes=there)
+        link.note(tx, codes=there)
         stopped = stop.is_stopped(tx)
     for name in sorted(there):
         code_now = wanted.get(name)
@@ -44,5 +45,5 @@ def push_codes(link: Link) -> None:
         else:
             continue
         with link.begin() as after:
-            services.note(after, link.service, codes=there)
+            link.note(after, codes=there)
             campaigns.wake_postponed(after)

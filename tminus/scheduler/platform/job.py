@@ -1,15 +1,14 @@
 """One turn with a connected platform: what we owe it first, and then what it has for us."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, suppress
 from datetime import datetime
 
+from tminus.connectors.platforms.platform import Declined
 from tminus.db import services
-from tminus.db.database import Tx
+from tminus.db.database import Begin, Tx
 from tminus.db.services import Service
 from tminus.domain import words
 from tminus.domain.letter import is_public
-from tminus.domain.refusal import Refusal
 from tminus.scheduler.platform import pull, push
 from tminus.scheduler.platform.codes import push_codes
 from tminus.scheduler.platform.link import Link, open_platform
@@ -19,39 +18,49 @@ def webhook_url(tx: Tx) -> str:
     return f"{tx.public_url}/webhooks/{tx.store.id}"
 
 
-def keep_in_step(begin: Callable[[], AbstractContextManager[Tx]], service: Service) -> datetime:
+def keep_in_step(begin: Begin, service: Service) -> datetime:
     """Returns when to come back."""
     with begin() as tx:
-        platform, state = open_platform(tx, service), service.state
-    with closing(platform):
-        link = Link(service, platform, begin)
-
-        def prices() -> list[str]:
-            return push.push_prices(link) if link.may_write and "pulled_at" in state else []
-
-        not_restored = prices()
-        if link.may_write:
-            push.push_stock(link)
-        pulled_at = datetime.fromisoformat(state["pulled_at"]) if "pulled_at" in state else None
-        if pulled_at is None or state.get("heard") or tx.now >= pulled_at + pull.EVERY:
-            with begin() as tx:
-                services.note(tx, service, heard=False)
+        link = Link(service, open_platform(tx, service), begin)
+    every_part = (_push_prices, push.push_stock, _pull_if_due, push.push_opt_outs, push_codes, _subscribe)
+    declined = []
+    with closing(link.platform):
+        for part in every_part if link.may_write else (_pull_if_due,):
+            # A key that may not write stock, say, must not keep opt-outs from being read.
             try:
-                pull.pull(link, prices)
-            except BaseException:
-                with begin() as tx:
-                    services.note(tx, service, heard=True)
-                raise
-            pulled_at = tx.now
-        if link.may_write:
-            push.push_opt_outs(link)
-            push_codes(link)
-            _subscribe(link)
-    if not_restored:
-        raise Refusal(
-            f"{service.name} will not put {words.count(len(not_restored), 'price')} back: {words.some(not_restored)}."
-        )
-    return pulled_at + pull.EVERY
+                part(link)
+            except Declined as error:
+                declined.append(error)
+    if declined:
+        raise declined[0]
+    return datetime.fromisoformat(service.state["pulled_at"]) + pull.EVERY
+
+
+def _push_prices(link: Link) -> None:
+    if link.may_write and "pulled_at" in link.service.state and (not_restored := push.push_prices(link)):
+        prices = words.count(len(not_restored), "price")
+        raise Declined(f"{link.service.name} will not put {prices} back: {words.some(not_restored)}.")
+
+
+def _pull_if_due(link: Link) -> None:
+    """The state has `heard` from when a webhook tells of a change until a reading has taken it in."""
+    state = link.service.state
+    with link.begin() as tx:
+        is_fresh = "pulled_at" in state and tx.now < datetime.fromisoformat(state["pulled_at"]) + pull.EVERY
+        if is_fresh and not state.get("heard"):
+            return
+        link.note(tx, heard=False)
+
+    def between_batches() -> None:
+        with suppress(Declined):
+            _push_prices(link)
+
+    try:
+        pull.pull(link, between_batches)
+    except BaseException:
+        with link.begin() as tx:
+            link.note(tx, heard=True)
+        raise
 
 
 def _subscribe(link: Link) -> None:

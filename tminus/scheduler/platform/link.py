@@ -1,17 +1,15 @@
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+"""A store's connection to its platform, for the length of one turn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from typing import TypeVar
 
 from tminus.connectors.network import Network
 from tminus.connectors.platforms.known import PLATFORMS
 from tminus.connectors.platforms.platform import Platform
 from tminus.db import services
-from tminus.db.database import Lock, Tx
+from tminus.db.database import Begin, Lock, Tx
 from tminus.db.services import Service
-
-T = TypeVar("T")
 
 
 def open_platform(tx: Tx, service: Service) -> Platform:
@@ -24,7 +22,7 @@ class Link:
 
     service: Service
     platform: Platform
-    begin: Callable[[], AbstractContextManager[Tx]]
+    begin: Begin
 
     @property
     def may_write(self) -> bool:
@@ -36,8 +34,7 @@ class Link:
             tx.lock(Lock.WRITES)
             yield tx
 
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
+    def note(self, tx: Tx, **state: object) -> None:
+        """For the rest of this turn, and for the next."""
+        services.note(tx, self.service, **state)
+        self.service.state.update(state)

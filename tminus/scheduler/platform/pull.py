@@ -6,13 +6,14 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from tminus.connectors.platforms.platform import Customer, Order, Variant
-from tminus.db import audit, imports, mirrors, product_history, sales, services, sync
+from tminus.connectors.platforms.writing import batches
+from tminus.db import audit, imports, mirrors, product_history, sales, sync
 from tminus.db.database import Lock, Tx
 from tminus.db.shop.terms import set_shown
 from tminus.domain import words
 from tminus.domain.catalogue import name_key
 from tminus.scheduler.platform.customer_orders import keep_orders
-from tminus.scheduler.platform.link import Link, batches
+from tminus.scheduler.platform.link import Link
 from tminus.tools.catalogue_changes import data_changed
 
 EVERY = timedelta(minutes=15)
@@ -52,7 +53,7 @@ def pull(link: Link, between_batches: Callable[[], object]) -> None:
     with link.writing() as tx:
         sync.is_current(tx, first_sale)
         listed = {"listed_at": began.isoformat()} if whole else {}
-        services.note(tx, link.service, pulled_at=began.isoformat(), first_sale=str(first_sale), **listed)
+        link.note(tx, pulled_at=began.isoformat(), first_sale=str(first_sale), **listed)
         if since is None:
             counts = (words.count(*each) for each in ((len(seen), "product"), (placed, "order"), (people, "customer")))
             audit.record(tx, "synced", f"Read {', '.join(counts)} from {link.service.name}.")

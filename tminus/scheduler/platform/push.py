@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Sequence
 
 from tminus.connectors.platforms.platform import Write, Written
-from tminus.db import audiences, audit, campaigns, mirrors, product_history, sales, services, stop, sync
+from tminus.connectors.platforms.writing import batches
+from tminus.db import audiences, audit, campaigns, mirrors, product_history, sales, stop, sync
 from tminus.db.audit import About
 from tminus.db.database import Tx
 from tminus.db.mirrors import OwedPrice
 from tminus.domain import words
 from tminus.domain.reconcile import Label
-from tminus.scheduler.platform.link import Link, batches
+from tminus.scheduler.platform.link import Link
 from tminus.scheduler.prices import reconcile_prices
 from tminus.tools.tell import notify
 
@@ -104,8 +105,7 @@ def push_stock(link: Link) -> None:
                     lost.append(f"{count.sku} ({result.detail or 'it changed there meanwhile'})")
             mirrors.absorb_stock(tx, {owed[each.variant_id].product_id: each.live for each in results}, accounted)
             product_history.record(tx)
-            link.service.state["stock_round"] = key
-            services.note(tx, link.service, stock_round=key)
+            link.note(tx, stock_round=key)
             if written := sum(each.outcome == "written" for each in results):
                 audit.record(tx, "pushed", f"Wrote {words.count(written, 'stock count')} to {link.service.name}.")
             if lost:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import httpx
 
 from tminus.connectors.platforms.client import Client, Json, Unsure
-from tminus.connectors.platforms.platform import PlatformError
+from tminus.connectors.platforms.platform import Declined
 from tminus.connectors.platforms.writing import Line
 from tminus.domain.money import Currency
 
@@ -17,7 +17,7 @@ T = TypeVar("T")
 VERSION = "2025-08-20"
 
 
-class Rejected(PlatformError):
+class Rejected(Declined):
     """Square found fault with what was sent, and changed nothing."""
 
 
