@@ -6,7 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from tminus.connectors.files.platform_files import PlatformRow, group_of, price_file, stock_file
+from tminus.connectors.files.platform_files import group_of, price_file, stock_file
+from tminus.domain.catalogue import PlatformRow
 from tminus.domain.refusal import Refusal
 
 SHOPIFY = """Handle,Title,Vendor,Tags,Option1 Name,Option1 Value,Variant SKU,Variant Inventory Tracker,\

@@ -12,7 +12,8 @@ from standins.connecting import by_sku, label, reprice, restock
 from standins.store import REFUSAL, Code
 
 from tminus.connectors.platforms.known import PLATFORMS
-from tminus.connectors.platforms.platform import DiscountCode, PlatformError, Tracking, Write
+from tminus.connectors.platforms.platform import DiscountCode, PlatformError, Write
+from tminus.domain.customer_orders import Parcel
 
 MONDAY = datetime(2027, 11, 1, 9, 30, tzinfo=UTC)
 # Not in UTC, as a store's own times are not.
@@ -95,8 +96,8 @@ def test_an_order_is_read_at_the_prices_paid_with_its_tracking(standin, platform
     assert [(line.variant_id, line.sku, line.quantity, line.unit_price) for line in sent.lines] == [
         (by_sku(platform)[sku].id, sku, quantity, Decimal(price)) for sku, quantity, price in lines
     ]
-    assert (sent.fulfilment, sent.tracking) == ("fulfilled", (Tracking(*parcel),))
-    assert (waiting.fulfilment, waiting.tracking, waiting.email) == ("unfulfilled", (), None)
+    assert (sent.fulfilment, sent.parcels) == ("fulfilled", (Parcel(*parcel),))
+    assert (waiting.fulfilment, waiting.parcels, waiting.email) == ("unfulfilled", (), None)
 
 
 @pytest.mark.parametrize("since", [None, TUESDAY])
@@ -134,9 +135,10 @@ def test_consent_is_only_ever_what_the_platform_recorded(name, standin, platform
 
 def test_an_unsubscribe_is_passed_back_only_where_it_is_reported_to_be(name, standin, platform):
     standin.add_customer("ann@example.com", "given")
-    assert platform.unsubscribe("ann@example.com") == (standin.consent("ann@example.com") == "refused")
-    assert platform.unsubscribe("ann@example.com") == (name == "shopify")
-    assert not platform.unsubscribe("nobody@example.com")
+    for _ in range(2):
+        platform.unsubscribe("ann@example.com")
+        assert (standin.consent("ann@example.com") == "refused") == (name == "shopify")
+    platform.unsubscribe("nobody@example.com")
 
 
 @with_compare_at
@@ -270,7 +272,7 @@ def test_a_code_is_made_once_changed_and_removed(standin, platform):
     standin.add_variant("MUG")
     standin.add_variant("TEE-S", "Tee", option="S")
     standin.drop_connection()
-    assert platform.set_code(code_for(platform, "MUG"))
+    platform.set_code(code_for(platform, "MUG"))
     assert (standin.codes["FRIDAY"].percent, standin.codes["FRIDAY"].ends_at) == (Decimal("12.5"), TUESDAY)
     assert standin.writes == 1
     platform.set_code(replace(code_for(platform, "TEE-S"), percent=Decimal(7)))

@@ -1,7 +1,6 @@
 """Square's own traps."""
 
 from datetime import UTC, datetime
-from decimal import Decimal
 
 import httpx
 import pytest
@@ -9,8 +8,6 @@ from standins.connecting import *  # noqa: F403
 from standins.connecting import by_sku, label, reprice, restock
 from standins.square import SquareStandIn
 from standins.square_records import MAIN, OUTLET
-
-from tminus.connectors.platforms.platform import DiscountCode
 
 NOW = datetime(2027, 11, 1, tzinfo=UTC)
 
@@ -71,11 +68,6 @@ def test_an_open_order_that_nobody_paid_for_is_not_demand(standin, platform):
     unpaid = standin.records.order(standin.sales["1"]) | {"tenders": []}
     standin.intercept = lambda request: (200, {"orders": [unpaid]}) if "orders" in request.path else None
     assert next(platform.orders(None)).void
-
-
-def test_there_are_no_discount_codes(standin, platform):
-    assert not platform.set_code(DiscountCode("FRIDAY", Decimal(10), NOW, NOW, ["V1"]))
-    assert standin.requests == 0
 
 
 def test_a_webhook_signed_for_another_address_is_not_believed(standin, platform):

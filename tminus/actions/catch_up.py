@@ -13,7 +13,7 @@ def catch_up(app: App, store_id: int) -> None:
     # Imported late: LangGraph takes longer to load than most commands take to run.
     from tminus.scheduler.conversations import continue_conversations
     from tminus.scheduler.due_work import deliver, run_due
-    from tminus.scheduler.outside import work_with_services
+    from tminus.scheduler.services import work_with_services
 
     run_due(app, store_id, wait=True)
     if not app.has_worker:

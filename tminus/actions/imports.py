@@ -15,7 +15,17 @@ from tminus.connectors.files.headers import header_hash
 from tminus.connectors.files.layouts import Kind
 from tminus.connectors.files.reading import Read, read
 from tminus.connectors.files.sources import sources, text_of
-from tminus.db import audit, gaps, imports, mappings, order_imports, price_list_imports, product_imports, services
+from tminus.db import (
+    audit,
+    gaps,
+    imports,
+    mappings,
+    order_imports,
+    price_list_imports,
+    product_imports,
+    services,
+    uploads,
+)
 from tminus.db.credentials import Visitor
 from tminus.db.customer_order_imports import save_orders
 from tminus.db.database import Lock, Tx
@@ -155,7 +165,7 @@ def _catalogue(tx: Tx, read: Read) -> Written:
     if connected := services.find(tx, "platform"):
         raise Refusal(f"products and stock come from the connection to {connected.name}, not from its exports.")
     if layout.platform and layout.kind == "products":
-        product_imports.set_file_platform(tx, layout.platform)
+        uploads.set_platform(tx, layout.platform)
     return product_imports.products(tx, read.frame, "stock export" if layout.kind == "stock" else "product export")
 
 

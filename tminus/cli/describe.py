@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from tminus.cli.session import table
 from tminus.domain.store import Store
-from tminus.tools.columns import columns_of
+from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.views import ProposalView
 
 
@@ -25,7 +25,7 @@ def describe(view: ProposalView, store: Store) -> list[str]:
     notes = [*(group.text for group in view.groups), *view.evidence]
     lines += ["", *(f"! {text}" for text in view.warnings), *(f"- {text}" for text in notes)]
     lines += [f"+ {each.text} (tminus edit {view.id} --take-suggestion)" for each in view.suggestions]
-    columns = columns_of(view.kind)
+    columns = WRITE_TOOLS[view.kind].columns
     rows = [
         (
             each["sku"],

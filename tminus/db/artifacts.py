@@ -1,3 +1,5 @@
+"""The files that steps make. Each commits as a row, and moves to object storage later."""
+
 from dataclasses import dataclass
 
 from tminus.db.audit import About

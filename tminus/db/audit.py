@@ -1,5 +1,6 @@
 """The audit log, which can only be added to, and the notices that point into it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -51,6 +52,11 @@ def record(tx: Tx, action: str, text: str, about: About = THE_STORE, actor: str 
 def latest(tx: Tx, before: int | None, most: int) -> list[Entry]:
     sql = f"{_ENTRIES} WHERE id < coalesce(%s::bigint, 1::bigint << 62) ORDER BY id DESC LIMIT %s"
     return tx.all(Entry, sql, [before, most])
+
+
+def between(tx: Tx, after: int, last: int, actions: Sequence[str]) -> list[Entry]:
+    sql = f"{_ENTRIES} WHERE id > %s AND id <= %s AND action = ANY(%s) ORDER BY id"
+    return tx.all(Entry, sql, [after, last, list(actions)])
 
 
 def of_event(tx: Tx, event_id: str) -> list[Entry]:

@@ -1,3 +1,5 @@
+"""Approved campaigns, from their approval until they are released to the outbox."""
+
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 

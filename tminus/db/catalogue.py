@@ -1,3 +1,5 @@
+"""Reading products, bundles and suppliers. A price here is the regular one, even in mid-sale."""
+
 from collections.abc import Collection
 
 from tminus.db.database import Tx, as_json
@@ -18,7 +20,7 @@ _PRODUCTS = """
            p.on_hand, p.counted_on, p.supplier_id, p.supplier_sku, p.supplier_cost, p.pack_size, p.min_order_qty,
            p.tags, p.status, p.type, p.added_on
     FROM products p JOIN product_costs c USING (id) LEFT JOIN markdowns m ON m.product_id = p.id"""
-_SUPPLIERS = """SELECT id, name, email, lead_time_days, min_order_value,
+SUPPLIERS = """SELECT id, name, email, lead_time_days, min_order_value,
                        currency, exchange_rate, freight, free_freight_over
                 FROM suppliers s"""
 
@@ -74,7 +76,7 @@ def tags(tx: Tx) -> list[str]:
 def suppliers(tx: Tx) -> list[Supplier]:
     """Those of any product."""
     return tx.all(
-        Supplier, f"{_SUPPLIERS} WHERE (SELECT true FROM products WHERE supplier_id = s.id LIMIT 1) ORDER BY name"
+        Supplier, f"{SUPPLIERS} WHERE (SELECT true FROM products WHERE supplier_id = s.id LIMIT 1) ORDER BY name"
     )
 
 
@@ -96,11 +98,11 @@ def suppliers_for(tx: Tx, event: Event, among: list[Supplier] | None = None) -> 
 
 
 def supplier(tx: Tx, supplier_id: int) -> Supplier:
-    return tx.all(Supplier, f"{_SUPPLIERS} WHERE id = %s", [supplier_id])[0]
+    return tx.all(Supplier, f"{SUPPLIERS} WHERE id = %s", [supplier_id])[0]
 
 
 def supplier_named(tx: Tx, name: str) -> Supplier:
-    found = tx.first(Supplier, f"{_SUPPLIERS} WHERE name_key = %s", [name_key(name)])
+    found = tx.first(Supplier, f"{SUPPLIERS} WHERE name_key = %s", [name_key(name)])
     if found is None:
         known = tx.column("SELECT name FROM suppliers ORDER BY 1")
         hint = did_you_mean(name, known) or f" There is: {words.some(known, 15) or 'none'}."

@@ -1,5 +1,6 @@
 """When a live store's next digest is due, and what the last one covered."""
 
+from tminus.db import audit
 from tminus.db.audit import Entry
 from tminus.db.database import Tx
 from tminus.domain.settings import StoreSettings
@@ -30,9 +31,4 @@ def claim(tx: Tx) -> list[Entry] | None:
         return None
     newest = tx.value(f"UPDATE digests SET told_up_to = {_NEWEST} RETURNING told_up_to")
     schedule(tx, tx.store.settings)
-    return tx.all(
-        Entry,
-        """SELECT id, at, actor, action, text, event_id, step, proposal_id FROM audit
-           WHERE id > %s AND id <= %s AND action = ANY(%s) ORDER BY id""",
-        [since, newest, list(_TOLD)],
-    )
+    return audit.between(tx, since, newest, _TOLD)

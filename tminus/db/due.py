@@ -1,18 +1,19 @@
 """Work is a row with a `due_at`. This finds it, claims it and records its failures, whatever its table."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, get_args
 
 from tminus.db.database import Tx
 from tminus.domain.refusal import NotFound
-from tminus.domain.retry import BACK_OFF, next_attempt
 
 Fallible = Literal["runs", "sales", "campaigns", "messages", "artifacts", "services"]
 Work = Literal[
     Fallible, "purchase_orders", "events", "proposals", "model_calls", "outside_calls", "conversations", "digests"
 ]
 ALL_WORK: tuple[Work, ...] = get_args(Work)
+BACK_OFF = (timedelta(minutes=1), timedelta(minutes=5), timedelta(minutes=30), timedelta(hours=2))
+"""The wait after each failure in a row. One more, and the work is stuck."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,13 @@ def done(tx: Tx, table: Work, row_id: object) -> None:
 
 
 def mended(tx: Tx, table: Fallible, row_id: object) -> None:
+    """Its failures are forgotten, and it stays due."""
     tx.run(f"UPDATE {table} SET failures = 0, last_error = NULL WHERE id = %s", [row_id])
 
 
 def fail(tx: Tx, table: Fallible, row_id: object, cause: str) -> Failing:
     failures = 1 + tx.value(f"SELECT failures FROM {table} WHERE id = %s FOR NO KEY UPDATE", [row_id])
-    retry_at = next_attempt(failures, tx.now)
+    retry_at = tx.now + BACK_OFF[failures - 1] if failures <= len(BACK_OFF) else None
     if table in ("sales", "services"):
         # Sales must end, here and on the platform, so these never give up and never wait long.
         retry_at = tx.now + BACK_OFF[min(failures, 2) - 1]

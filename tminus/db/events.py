@@ -1,3 +1,5 @@
+"""The events on a store's calendar."""
+
 from datetime import date
 
 from tminus.db.database import Tx

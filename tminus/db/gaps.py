@@ -1,11 +1,11 @@
 """What a store's data still lacks for good plans."""
 
+from tminus.db import audiences
 from tminus.db.database import Tx
 from tminus.domain import words
 
 
 def gaps(tx: Tx) -> list[str]:
-    """What is missing for good plans."""
     total, *lacking = tx.rows(
         """SELECT count(*), count(*) - count(price), count(*) - count(coalesce(cost, supplier_cost)),
                   count(*) - count(on_hand), count(*) - count(supplier_id)
@@ -24,7 +24,7 @@ def gaps(tx: Tx) -> list[str]:
             found.append(f"Suppliers without {text}: {words.some(names)}.")
     if not tx.value("SELECT true FROM order_lines LIMIT 1"):
         found.append("There is no sales history yet, so nothing can be forecast.")
-    if not tx.value("SELECT true FROM customers WHERE consent = 'given' LIMIT 1"):
+    if not audiences.has_subscribers(tx):
         found.append("No customer accepts marketing, so there will be no campaigns.")
     return found
 

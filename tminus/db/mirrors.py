@@ -1,4 +1,7 @@
-"""What the platform shows, beside what it should. The same for a platform reached by its API and by files."""
+"""A product's mirror is what the platform was last known to show. Where the product differs, a write is owed.
+
+It is the same for a platform that is reached by its API and one that is reached by files.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -175,6 +178,8 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
 
     If that is connected, no file changes its prices or stock. If not, the file is what the platform shows.
     """
+    # The platform's values stand in for ours meanwhile, so that what differs afterwards came from the file.
+    # No real count is dated -infinity, so that marks the products whose stock the file leaves alone.
     tx.run(
         f"""DROP TABLE IF EXISTS pg_temp.ours; CREATE TEMP TABLE ours ON COMMIT DROP AS
             SELECT p.id, p.price, p.compare_at_price, p.on_hand, p.counted_on FROM {_BOTH};
@@ -182,7 +187,6 @@ def file_import(tx: Tx, connected: bool) -> Iterator[None]:
             FROM mirrors m WHERE p.id = product_id AND {_PRICE_DIFFERS};
             UPDATE products SET counted_on = '-infinity' WHERE id IN (SELECT id FROM ours)"""
     )
-    # No real count has that date, so it marks the products whose stock the file leaves alone.
     yield
     shown = {
         key: Label(*label)

@@ -1,3 +1,5 @@
+"""Questions that a step has for the model. They are asked outside its transaction."""
+
 from dataclasses import dataclass
 from typing import Any
 

@@ -199,7 +199,3 @@ def stock(tx: Tx, frame: pl.DataFrame) -> Written:
         main,
     )
     return Written(0, len(frame))
-
-
-def set_file_platform(tx: Tx, platform: str) -> None:
-    tx.run("UPDATE stores SET file_platform = %s", [platform])

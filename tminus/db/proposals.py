@@ -1,3 +1,5 @@
+"""Proposals and their lines, which never change once they are stored."""
+
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,7 +17,10 @@ from tminus.domain.wishes import Wishes
 Section = Literal["lines", "left_out"]
 COUNT_OPEN = "SELECT count(*) FROM (SELECT FROM proposals WHERE status = 'open' LIMIT 100) capped"
 _NEWS_AFTER = timedelta(seconds=30)
-"""A proposal is first due for word that it is new, unless it is decided on the spot, and then for its reminder."""
+"""A proposal falls due twice: this long after its draft, to be announced, and then for its reminder.
+
+The wait spares an announcement of one that is decided at once. A `due_at` of just this is how the first is known.
+"""
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,15 @@ from tminus.db.database import Tx
 from tminus.db.stop import TO_THE_TEAM
 from tminus.domain.proposal import Proposal
 
-REPEATABLE = ("purchase_order", "campaign", "outside_call", "order_change", "receipt", "transfer")
-"""The kinds that would happen twice outside, or on a platform's count, if they were approved again."""
+HARMLESS_TWICE = (
+    *("price_change", "end_sale", "discount_code", "stop_campaign"),
+    *("event", "terms", "stock_adjustment", "quote", "shop_order"),
+)
+"""Any other kind would happen twice outside, or on a platform's count, if it were approved again."""
 
 
-def drop_old_word(tx: Tx) -> None:
-    """The store's own people have most likely had it."""
+def drop_old_notices(tx: Tx) -> None:
+    """Reminders and notices that were waiting at the backup. The store's own people have most likely had them."""
     tx.run(
         f"UPDATE messages SET useless_after = %(now)s, due_at = %(now)s WHERE {TO_THE_TEAM} AND tally ? 'queued'",
         {"now": tx.now},
@@ -48,7 +51,7 @@ def steps_missed(tx: Tx) -> list[str]:
 
 def may_repeat(tx: Tx, proposal: Proposal) -> datetime | None:
     """The time of the backup, if the same may have been approved after it, where it was made."""
-    if proposal.status != "open" or proposal.kind not in REPEATABLE:
+    if proposal.status != "open" or proposal.kind in HARMLESS_TWICE:
         return None
     made_at: datetime | None = tx.value(
         """SELECT max(backup_at) FROM stops WHERE backup_at IS NOT NULL AND (

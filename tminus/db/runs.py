@@ -1,3 +1,5 @@
+"""A row for each thread of a graph, which says what it waits for and until when."""
+
 from dataclasses import dataclass
 from datetime import datetime
 

@@ -77,7 +77,7 @@ def poke(tx: Tx) -> None:
 
 
 def rest(tx: Tx, service: Service, until: datetime | None) -> None:
-    """Unless it was poked while it worked."""
+    """Ends a turn of work. It stays due if it was poked meanwhile, since that work may have been missed."""
     tx.run(
         """UPDATE services SET due_at = CASE WHEN pokes = %s THEN %s ELSE due_at END, failures = 0, last_error = NULL
            WHERE id = %s""",

@@ -1,3 +1,5 @@
+"""The stores themselves, with their settings and their clocks."""
+
 from datetime import datetime
 
 from psycopg.types.json import Jsonb

@@ -7,8 +7,9 @@ from typing import Literal
 
 from psycopg.sql import SQL, Identifier, Placeholder
 
+from tminus.db.catalogue import SUPPLIERS
 from tminus.db.database import Tx, paged
-from tminus.domain.catalogue import name_key
+from tminus.domain.catalogue import Supplier, name_key
 from tminus.domain.refusal import Refusal
 
 Lacking = Literal["", "supplier", "cost", "on_hand"]
@@ -36,19 +37,6 @@ class ProductRow:
     cost: Decimal | None
     pack_size: int
     min_order_qty: int
-
-
-@dataclass(frozen=True)
-class SupplierRow:
-    id: int
-    name: str
-    email: str | None
-    lead_time_days: int | None
-    min_order_value: Decimal | None
-    currency: str | None
-    exchange_rate: Decimal | None
-    freight: Decimal | None
-    free_freight_over: Decimal | None
 
 
 _LACKING = {"supplier": "supplier_id", "cost": "coalesce(cost, supplier_cost)", "on_hand": "on_hand"}
@@ -81,13 +69,8 @@ def product_ids(tx: Tx, search: Search) -> list[int]:
     return tx.column(f"SELECT p.id {_found(search)}", vars(search))
 
 
-def suppliers(tx: Tx, text: str = "") -> list[SupplierRow]:
-    return tx.all(
-        SupplierRow,
-        """SELECT id, name, email, lead_time_days, min_order_value, currency, exchange_rate, freight, free_freight_over
-           FROM suppliers WHERE strpos(lower(name), lower(%s)) > 0 ORDER BY name_key""",
-        [text],
-    )
+def suppliers(tx: Tx, text: str = "") -> list[Supplier]:
+    return tx.all(Supplier, f"{SUPPLIERS} WHERE strpos(lower(name), lower(%s)) > 0 ORDER BY name_key", [text])
 
 
 def update(tx: Tx, table: str, ids: Sequence[int], values: Mapping[str, str | None]) -> None:

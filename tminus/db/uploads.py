@@ -1,21 +1,7 @@
 """What a store that works from files knows of its platform."""
 
-from dataclasses import dataclass
-from decimal import Decimal
-
 from tminus.db.database import Tx
-from tminus.domain.catalogue import FilePlatform
-
-
-@dataclass(frozen=True)
-class Keyed:
-    id: int
-    sku: str
-    title: str
-    price: Decimal | None
-    compare_at: Decimal | None
-    on_hand: int | None
-    platform_keys: dict[str, str]
+from tminus.domain.catalogue import FilePlatform, PlatformRow
 
 
 def platform(tx: Tx) -> FilePlatform | None:
@@ -23,7 +9,12 @@ def platform(tx: Tx) -> FilePlatform | None:
     return found
 
 
-def keyed_products(tx: Tx) -> list[Keyed]:
-    sql = """SELECT id, sku, title, price, compare_at_price AS compare_at, on_hand, platform_keys FROM products
+def set_platform(tx: Tx, platform: FilePlatform) -> None:
+    tx.run("UPDATE stores SET file_platform = %s", [platform])
+
+
+def rows(tx: Tx) -> dict[int, PlatformRow]:
+    """The products that its export has had."""
+    sql = """SELECT id, sku, title, price, compare_at_price, on_hand, platform_keys FROM products
              WHERE platform_keys <> '{}' ORDER BY id"""
-    return tx.all(Keyed, sql)
+    return {product_id: PlatformRow(*row) for product_id, *row in tx.rows(sql)}

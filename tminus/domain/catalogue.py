@@ -1,8 +1,8 @@
 """Products and suppliers. `None` means unknown, which is never the same as zero."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
@@ -73,6 +73,19 @@ class Part:
     bundle_id: int
     product_id: int
     quantity: int
+
+
+@dataclass(frozen=True)
+class PlatformRow:
+    """A product, as a price or stock file names it."""
+
+    sku: str
+    title: str
+    price: Decimal | None
+    compare_at: Decimal | None
+    on_hand: int | None
+    platform_keys: Mapping[str, str] = field(default_factory=dict)
+    """`products.platform_keys`. Empty for a product that never was in the platform's export."""
 
 
 def name_key(text: str) -> str:

@@ -1,7 +1,8 @@
 """A customer's order, and what to tell its buyer."""
 
+import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -84,12 +85,15 @@ def state_of_lines(states: Collection[State]) -> State:
     return min(ahead or known, default="unknown")
 
 
-def parcel(carrier: str | None, number: str | None, url: str | None) -> Parcel | None:
-    """Buyers are shown the link, so it is kept only if it leads to a web page."""
-    carrier, number = (words.one_line(text or "")[:LONGEST_NUMBER] or None for text in (carrier, number))
-    url = words.one_line(url or "")
-    link = url if re.fullmatch(r"https?://\S{1,1000}", url, re.IGNORECASE) else None
-    return Parcel(carrier, number, link) if number or link else None
+def stored_parcels(parcels: Iterable[Parcel]) -> str | None:
+    """As JSON. Buyers are shown the link, so it is kept only if it leads to a web page."""
+    kept = []
+    for each in parcels:
+        carrier, number = (words.one_line(text or "")[:LONGEST_NUMBER] or None for text in (each.carrier, each.number))
+        url = words.one_line(each.url or "")
+        link = url if re.fullmatch(r"https?://\S{1,1000}", url, re.IGNORECASE) else None
+        kept += [(carrier, number, link)] if number or link else []
+    return json.dumps(list(dict.fromkeys(kept))) if kept else None
 
 
 def tell(order: CustomerOrder) -> str:

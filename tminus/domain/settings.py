@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from tminus.domain.money import LARGEST_AMOUNT
-from tminus.domain.refusal import Refusal, did_you_mean
+from tminus.domain.refusal import Refusal, did_you_mean, not_valid
 from tminus.domain.words import is_address, one_line
 
 
@@ -134,6 +134,4 @@ class StoreSettings(BaseModel):
         try:
             return StoreSettings(**{name: value for name, value in values.items() if value != ""})
         except ValidationError as error:
-            first = error.errors()[0]
-            what = f'{first["loc"][0]} cannot be "{first["input"]}"' if first["loc"] else "That does not fit"
-            raise Refusal(f"{what}: {first['msg'].removeprefix('Value error, ').lower()}.") from None
+            raise not_valid(error, {name: str(value) for name, value in values.items()}) from None

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tminus.domain import words
 from tminus.domain.catalogue import Product
 from tminus.domain.money import LARGEST_AMOUNT, Currency
-from tminus.domain.refusal import Refusal
+from tminus.domain.refusal import not_valid
 
 MOST_DRAFTS = 3
 
@@ -88,8 +88,7 @@ def typed_wishes(max_discount: str = "", budget: str = "", skip: str = "", audie
             {name: text or None for name, text in typed.items()} | {"skip": _terms(skip.split(","))}
         )
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Refusal(f'{first["loc"][0]} cannot be "{first["input"]}": {first["msg"].lower()}.') from None
+        raise not_valid(error, typed | {"skip": words.one_line(skip)}) from None
 
 
 def wishes_in(reason: str) -> Wishes:

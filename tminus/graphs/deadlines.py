@@ -1,3 +1,5 @@
+"""How long there is to decide a proposal that is made outside a step."""
+
 from datetime import datetime
 
 from tminus.db import events

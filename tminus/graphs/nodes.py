@@ -42,11 +42,15 @@ class Plan(TypedDict, total=False):
     suppliers_done: list[int]
     stock_done: bool
     transfers_asked: bool
+    """This round's transfers are proposed, and its orders come next."""
     copy_asked: Asked | None
     checked: bool
     watch_at: str | None
+    """When the sale's stock is next looked at. It is missing before the first look, and `None` after the last."""
     warned: list[int]
+    """The products that the merchant has been told may sell out."""
     last_round: str
+    """When the everyday restock last ran."""
 
 
 class State(TypedDict):

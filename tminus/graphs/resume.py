@@ -30,6 +30,7 @@ _GRAPHS = {"chain": chain.build, runs.RESTOCK: restock.build, "single_write": si
 
 @cache
 def compiled(name: str, entry: str | None = None) -> Graph:
+    """With `entry`, it starts at that node."""
     graph = _GRAPHS[name]()
     if entry:
         graph.edges = {(source, entry if source == START else target) for source, target in graph.edges}

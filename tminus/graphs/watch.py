@@ -60,9 +60,8 @@ def correct(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     asked = proposals.products_in(tx, EndSale.kind, ("open", "rejected", "expired"), event.id)
     deadline = timetable.deadline(tx.now, timetable.mail_at)
     waiting: Waiting = {}
-    change = take_off(
-        tx, event.id, sales.of_event(tx, event.id), lambda key: None if key in asked else reasons.get(key)
-    )
+    unasked = {key: reason for key, reason in reasons.items() if key not in asked}
+    change = take_off(tx, event.id, sales.of_event(tx, event.id), unasked.get)
     if change.lines:
         waiting |= propose(turn, EndSale(), Draft(change, Evidence(warnings=[cause])), deadline)
     # A price that breaks a limit leaves its mail true. If it is taken off, the mail's release asks again.

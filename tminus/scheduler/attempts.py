@@ -11,7 +11,6 @@ from tminus.db.audit import About
 from tminus.db.database import Lock, Tx
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
-from tminus.domain.retry import BACK_OFF
 from tminus.tools.tell import notify
 from tminus.tracing.turns import keep_failure
 
@@ -46,7 +45,7 @@ def record_failure(tx: Tx, table: due.Fallible, row_id: object, error: Exception
     cause = words.one_line(str(error) if expected else f"{type(error).__name__}: {error}")[:500]
     keep_failure(tx, error)
     failing = due.fail(tx, table, row_id, cause)
-    if failing.failures == len(BACK_OFF) + 1:
+    if failing.failures == len(due.BACK_OFF) + 1:
         text = f"{failing.what} is stuck: {cause}"
         # Word that mail is stuck can go only by chat.
         notify(tx, "stuck", text, About(failing.event_id), "something is stuck", by_mail=table != "messages")

@@ -15,6 +15,7 @@ from tminus.scheduler.sender import Sender
 from tminus.tools.tell import notify
 
 _HEADWAY = 10
+"""A connection that carried this many mails before it ended has not failed."""
 _STEPS = {"purchase_order": "stock", "cancellation": "stock", "campaign": "sale"}
 
 

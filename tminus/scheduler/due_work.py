@@ -24,8 +24,6 @@ STEPS: tuple[due.Work, ...] = (
     "digests",
 )
 """What a caller waits for, most urgent first."""
-OUTSIDE: tuple[due.Work, ...] = ("services",)
-"""Apart from deliveries, so that a long campaign never holds up the end of a sale."""
 _PATIENCE_SECONDS = 120
 
 

@@ -13,8 +13,8 @@ from tminus.app import App
 from tminus.db.due import Work
 from tminus.scheduler import due_work
 from tminus.scheduler.conversations import continue_conversations
-from tminus.scheduler.outside import work_with_services
 from tminus.scheduler.outside_calls import make_calls
+from tminus.scheduler.services import work_with_services
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ LANES = {
     "mail": Lane(("messages",), due_work.send_mail, 4, 10),
     "calls": Lane(("outside_calls",), make_calls, 4, 10),
     "storage": Lane(("artifacts",), due_work.store_artifacts, 1, 3),
-    "services": Lane(due_work.OUTSIDE, work_with_services, 4, 10),
+    "services": Lane(("services",), work_with_services, 4, 10),
 }
 
 
@@ -70,13 +70,13 @@ class Crew:
         finally:
             del self._turns[store_id]
 
-    def call_time(self) -> None:
+    def end_long_turns(self) -> None:
         turns = list(self._turns.values())
         for turn in turns:
             is_up = len(turns) == self._lane.threads and time.monotonic() > turn.began + self._lane.turn_seconds
             if is_up or self._app.stopping.is_set():
                 turn.over.set()
 
-    def go_home(self) -> None:
-        self.call_time()
+    def close(self) -> None:
+        self.end_long_turns()
         self._threads.shutdown(cancel_futures=True)

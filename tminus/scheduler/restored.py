@@ -19,7 +19,7 @@ def stop_restored(tx: Tx, made_at: datetime) -> list[str]:
     for sale in begun:
         sales.set_status(tx, sale, "running")
     reconcile_prices(tx)
-    restored.drop_old_word(tx)
+    restored.drop_old_notices(tx)
     stop.press(tx, audit.SYSTEM, made_at)
     campaigns.wake_postponed(tx)
     stop.hold_all_due(tx)
@@ -30,7 +30,8 @@ def stop_restored(tx: Tx, made_at: datetime) -> list[str]:
         f"The sale from {tx.store.show_time(sale.starts_at)} is taken to have started, and ends as approved."
         for sale in begun
     ]
-    if waiting := [each.title for each in proposals.inbox(tx) if each.kind in (*PLANNED_KINDS, *restored.REPEATABLE)]:
+    harmless = set(restored.HARMLESS_TWICE) - set(PLANNED_KINDS)
+    if waiting := [each.title for each in proposals.inbox(tx) if each.kind not in harmless]:
         unknown.append(f"These were waiting, and you may have approved them since: {words.some(waiting, 30)}.")
     if missed := restored.steps_missed(tx):
         unknown.append(

@@ -56,7 +56,7 @@ def _keep_working(app: App) -> None:
         if not app.stopping.wait(1):
             log.warning("The worker lost its database, and starts again: %s", cause)
     for crew in crews.values():
-        crew.go_home()
+        crew.close()
 
 
 def _queue(app: App, crews: Mapping[str, Crew]) -> procrastinate.App:
@@ -72,7 +72,7 @@ def _queue(app: App, crews: Mapping[str, Crew]) -> procrastinate.App:
     @queue.task(name="scan", queue="scans")
     async def tick(timestamp: int) -> None:
         for (lane, again), store_ids in (await asyncio.to_thread(scan, app)).items():
-            # A store that a worker is at already gets a second pair of hands only after the others had their first.
+            # A store that has a job under way goes behind those that have none.
             job = work.configure(queue=lane, priority=-again)
             await job.batch_defer_async(*(JSONDict(lane=lane, store_id=each) for each in store_ids))
 
@@ -80,7 +80,7 @@ def _queue(app: App, crews: Mapping[str, Crew]) -> procrastinate.App:
 
 
 def scan(app: App) -> dict[tuple[str, bool], list[int]]:
-    """The stores that need a job, by lane and by whether they have had a turn. It is all that an idle tick does."""
+    """The stores that need a job, by lane and by whether one is under way. It is all that an idle tick does."""
     jobs.forget_abandoned(app.db, list(LANES))
     return jobs.wanted(app.db, {name: lane.tables for name, lane in LANES.items()})
 
@@ -124,7 +124,7 @@ async def _work(app: App, crews: Mapping[str, Crew]) -> None:
                 # For a container's health check, which asks about this process and no other.
                 (app.config.folder / "worker.alive").touch()
                 for crew in crews.values():
-                    crew.call_time()
+                    crew.end_long_turns()
         finally:
             for worker in workers:
                 worker.cancel()

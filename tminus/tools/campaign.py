@@ -18,6 +18,7 @@ from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.domain.questions import Question, copy_question
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.wishes import Wishes
+from tminus.tools.columns import PRICES
 from tminus.tools.evidence import get_declined_orders, get_offer, get_outlook
 from tminus.tools.stop_campaign import Stop, StopCampaign
 from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of, refuse_other_days
@@ -86,6 +87,7 @@ class SendCampaign(WriteTool[Campaign]):
     step = "campaign"
     needs_lines = False
     wishable = frozenset({"audience", "skip"})
+    columns = PRICES
     arguments = Campaign
 
     def preview(self, tx: Tx, change: Campaign) -> Preview:

@@ -1,48 +1,39 @@
-"""The figures that each kind of proposal shows for a line, on the page and in the terminal alike."""
+"""The figures that a proposal shows for each line, on the page and in the terminal alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from tminus.domain.money import Currency
 
-_ORDER = ("In stock", "Order", "Unit cost", "Total")
-_MOVE = ("Quantity", "Unit cost", "Total")
-_SOLD = ("Quantity", "Unit price", "Total")
-_COUNT = ("Before", "After")
-_PRICE = ("Before", "After", "Change")
+StoredLine = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Columns:
-    names: tuple[str, ...]
-    decided: int
+    names: tuple[str, ...] = ()
+    cells: Callable[[StoredLine, Currency], list[str]] = lambda line, currency: []
+    decided: int = 0
     """The column with the value that is being decided."""
-    field: str
+    field: str = "quantity"
     """Where a line keeps that value."""
 
-    def cells(self, line: Mapping[str, Any], currency: Currency) -> list[str]:
-        if self.names is _COUNT:
-            return [_count(line["before"]), _count(line["after"])]
-        if self.names is _PRICE:
-            before, after = Decimal(line["before"]), Decimal(line["after"])
-            return [currency.show(before), currency.show(after), f"{after / before - 1:+.0%}".replace("-", "−")]
-        cost = Decimal(line["unit_price" if self.names is _SOLD else "unit_cost"])
-        cells = [_count(line["quantity"]), currency.show(cost), currency.show(currency.round(cost * line["quantity"]))]
-        return [_count(line["in_stock"]), *cells] if self.names is _ORDER else cells
+
+def units(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
 
 
-def _count(units: int | None) -> str:
-    return "unknown" if units is None else f"{units:,}"
+def with_total(line: StoredLine, currency: Currency, each: str = "unit_cost") -> list[str]:
+    price, quantity = Decimal(line[each]), line["quantity"]
+    return [units(quantity), currency.show(price), currency.show(currency.round(price * quantity))]
 
 
-def columns_of(kind: str) -> Columns:
-    return {
-        "purchase_order": Columns(_ORDER, 1, "quantity"),
-        "transfer": Columns(_MOVE, 0, "quantity"),
-        "receipt": Columns(_MOVE, 0, "quantity"),
-        "quote": Columns(_SOLD, 1, "unit_price"),
-        "shop_order": Columns(_SOLD, 0, "quantity"),
-        "stock_adjustment": Columns(_COUNT, 1, "after"),
-    }.get(kind, Columns(_PRICE, 1, "after"))
+def _prices(line: StoredLine, currency: Currency) -> list[str]:
+    before, after = Decimal(line["before"]), Decimal(line["after"])
+    return [currency.show(before), currency.show(after), f"{after / before - 1:+.0%}".replace("-", "−")]
+
+
+AT_COST = Columns(("Quantity", "Unit cost", "Total"), with_total)
+SOLD = Columns(("Quantity", "Unit price", "Total"), lambda line, currency: with_total(line, currency, "unit_price"))
+PRICES = Columns(("Before", "After", "Change"), _prices, 1, "after")

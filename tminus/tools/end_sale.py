@@ -9,6 +9,7 @@ from tminus.domain import words
 from tminus.domain.prices import PriceLine
 from tminus.domain.proposal import Change, Preview, Proposal
 from tminus.domain.refusal import Conflict, Refusal
+from tminus.tools.columns import PRICES
 from tminus.tools.unwind import stop_campaign, withdraw_open
 from tminus.tools.write import WriteTool
 
@@ -56,6 +57,7 @@ class EndSale(WriteTool[TakeOff]):
     name = "end_sale"
     kind = "end_sale"
     step = "pricing"
+    columns = PRICES
     arguments = TakeOff
 
     def preview(self, tx: Tx, change: TakeOff) -> Preview:

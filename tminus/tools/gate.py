@@ -17,6 +17,7 @@ from tminus.tools.write import WriteTool
 from tminus.tracing.runs import deciding, proposed
 
 _LAST_CHANCE = timedelta(minutes=15)
+"""A draft's own deadline is ignored if it leaves less time than this to decide."""
 _CLOSED_AS: dict[Verdict, tuple[Status, str]] = {
     "approve": ("approved", "approved"),
     "reject": ("rejected", "rejected"),

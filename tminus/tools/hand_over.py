@@ -7,6 +7,7 @@ from tminus.domain import words
 from tminus.domain.proposal import Preview, Proposal
 from tminus.domain.refusal import Conflict, NotFound
 from tminus.domain.shopping.quotes import HandOver
+from tminus.tools.columns import SOLD
 from tminus.tools.write import WriteTool
 
 NOTICE = "shop_order"
@@ -24,6 +25,7 @@ def waiting_order(tx: Tx, number: int) -> orders.Order:
 class CloseShopOrder(WriteTool[HandOver]):
     name = "close_shop_order"
     kind = "shop_order"
+    columns = SOLD
     arguments = HandOver
 
     def preview(self, tx: Tx, change: HandOver) -> Preview:

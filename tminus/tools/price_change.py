@@ -19,6 +19,7 @@ from tminus.domain.questions import Question, reading_question
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import NotFound, Refusal
 from tminus.domain.wishes import Wishes
+from tminus.tools.columns import PRICES
 from tminus.tools.end_sale import EndSale, TakeOff, take_off
 from tminus.tools.evidence import get_declined_orders, get_outlook
 from tminus.tools.read import read_tool
@@ -63,6 +64,7 @@ class ChangePrices(WriteTool[PriceChange]):
     kind = "price_change"
     step = "pricing"
     wishable = frozenset({"max_discount", "skip"})
+    columns = PRICES
     arguments = PriceChange
 
     def preview(self, tx: Tx, change: PriceChange) -> Preview:

@@ -16,6 +16,7 @@ from tminus.domain.questions import Question, reading_question
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.timetable import arrival
 from tminus.domain.wishes import Wishes
+from tminus.tools.columns import Columns, units, with_total
 from tminus.tools.order_change import ChangeOrder, OrderChange
 from tminus.tools.restocking import assess, get_event_request, get_everyday_request
 from tminus.tools.write import Again, NothingToPropose, WriteTool, event_of
@@ -28,6 +29,11 @@ class PlaceOrder(WriteTool[PurchaseOrder]):
     kind = "purchase_order"
     step = "stock"
     wishable = frozenset({"budget", "skip"})
+    columns = Columns(
+        ("In stock", "Order", "Unit cost", "Total"),
+        lambda line, currency: [units(line["in_stock"]), *with_total(line, currency)],
+        1,
+    )
     arguments = PurchaseOrder
 
     def preview(self, tx: Tx, change: PurchaseOrder) -> Preview:

@@ -1,6 +1,7 @@
 """The write tool that answers a shopper's request for a quote."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
@@ -12,6 +13,7 @@ from tminus.domain.prices import Floors
 from tminus.domain.proposal import Preview, Proposal
 from tminus.domain.refusal import Refusal
 from tminus.domain.shopping.quotes import Quote, QuotedLine, QuoteTerms
+from tminus.tools.columns import SOLD
 from tminus.tools.write import WriteTool
 
 VALID_FOR = timedelta(days=14)
@@ -20,6 +22,7 @@ VALID_FOR = timedelta(days=14)
 class AnswerQuote(WriteTool[Quote]):
     name = "answer_quote"
     kind = "quote"
+    columns = replace(SOLD, decided=1, field="unit_price")
     arguments = Quote
 
     def preview(self, tx: Tx, change: Quote) -> Preview:

@@ -10,6 +10,7 @@ from tminus.domain.orders import read_quantity
 from tminus.domain.proposal import Preview, Proposal
 from tminus.domain.receipts import Receipt, ReceiptLine
 from tminus.domain.refusal import Conflict, Refusal
+from tminus.tools.columns import AT_COST
 from tminus.tools.order_change import open_order
 from tminus.tools.write import WriteTool
 
@@ -42,6 +43,7 @@ class ReceiveOrder(WriteTool[Receipt]):
     name = "receive_purchase_order"
     kind = "receipt"
     step = "stock"
+    columns = AT_COST
     arguments = Receipt
 
     def preview(self, tx: Tx, change: Receipt) -> Preview:

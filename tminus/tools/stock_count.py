@@ -9,6 +9,7 @@ from tminus.domain.orders import read_quantity
 from tminus.domain.proposal import Draft, Preview, Proposal
 from tminus.domain.receipts import CountLine, StockCount
 from tminus.domain.refusal import Refusal
+from tminus.tools.columns import Columns, units
 from tminus.tools.write import Again, WriteTool
 
 
@@ -36,6 +37,7 @@ def _rebased(tx: Tx, line: CountLine) -> CountLine:
 class AdjustStock(WriteTool[StockCount]):
     name = "adjust_stock"
     kind = "stock_adjustment"
+    columns = Columns(("Before", "After"), lambda line, _: [units(line["before"]), units(line["after"])], 1, "after")
     arguments = StockCount
 
     def preview(self, tx: Tx, change: StockCount) -> Preview:
@@ -72,7 +74,4 @@ class AdjustStock(WriteTool[StockCount]):
 
     @staticmethod
     def _list(change: StockCount) -> str:
-        def shown(count: int | None) -> str:
-            return "unknown" if count is None else f"{count:,}"
-
-        return words.some([f"{line.sku} from {shown(line.before)} to {shown(line.after)}" for line in change.lines])
+        return words.some([f"{line.sku} from {units(line.before)} to {units(line.after)}" for line in change.lines])

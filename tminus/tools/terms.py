@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tminus.db import runs, terms
 from tminus.db.database import Tx
@@ -12,7 +12,7 @@ from tminus.domain import words
 from tminus.domain.money import LARGEST_AMOUNT
 from tminus.domain.orders import LARGEST_QUANTITY
 from tminus.domain.proposal import Change, Line, Preview, Proposal
-from tminus.domain.refusal import Conflict, Refusal
+from tminus.domain.refusal import Conflict, Refusal, not_valid
 from tminus.domain.settings import Address
 from tminus.domain.store import read_currency
 from tminus.tools.write import WriteTool
@@ -75,14 +75,11 @@ def read_edit(table: Literal["products", "suppliers"], ids: list[int], typed: Ma
     form = ProductTerms if table == "products" else SupplierTerms
     if unknown := set(typed) - set(form.model_fields):
         raise Refusal(f'"{min(unknown)}" cannot be edited. There is: {", ".join(form.model_fields)}.')
+    given = {name: text for name, raw in typed.items() if (text := words.one_line(raw))}
     try:
-        values = TypeAdapter(form).validate_python(
-            {name: text for name, raw in typed.items() if (text := words.one_line(raw))}
-        )
+        values = form.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ").lower()
-        raise Refusal(f'{of}{": " if of else ""}{first["loc"][0]} cannot be "{first["input"]}": {cause}.') from None
+        raise Refusal(f"{of}{': ' if of else ''}{not_valid(error, given)}") from None
     return Edit(
         table=table,
         ids=ids,

@@ -11,6 +11,7 @@ from tminus.domain.orders import read_quantity
 from tminus.domain.proposal import Preview, Proposal
 from tminus.domain.refusal import Refusal
 from tminus.domain.transfers import Transfer, TransferLine
+from tminus.tools.columns import AT_COST
 from tminus.tools.write import WriteTool
 
 
@@ -23,6 +24,7 @@ class TransferStock(WriteTool[Transfer]):
     name = "transfer_stock"
     kind = "transfer"
     step = "stock"
+    columns = AT_COST
     arguments = Transfer
 
     def preview(self, tx: Tx, change: Transfer) -> Preview:

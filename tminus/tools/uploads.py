@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tminus.connectors.files import platform_files
-from tminus.connectors.files.platform_files import PlatformRow, group_of
+from tminus.connectors.files.platform_files import group_of
 from tminus.db import mirrors, services, uploads
 from tminus.db.database import Tx
-from tminus.domain.catalogue import FilePlatform
+from tminus.domain.catalogue import FilePlatform, PlatformRow
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import NotFound
 from tminus.tools.read import read_tool
@@ -41,11 +41,7 @@ def get_upload(tx: Tx) -> Upload | None:
 
 
 def _with_siblings(tx: Tx, product_ids: Collection[int]) -> tuple[FilePlatform, dict[int, PlatformRow]]:
-    platform = file_platform(tx)
-    rows = {
-        each.id: PlatformRow(each.sku, each.title, each.price, each.compare_at, each.on_hand, each.platform_keys)
-        for each in uploads.keyed_products(tx)
-    }
+    platform, rows = file_platform(tx), uploads.rows(tx)
     if platform is None or rows.keys().isdisjoint(product_ids):
         raise NotFound("There is nothing of that kind to upload.")
     groups = {group_of(platform, rows[key]) for key in product_ids if key in rows}

@@ -17,6 +17,7 @@ class Turn:
     tx: Tx
     run: Run
     answered: bool = False
+    """Whether the node that was waiting has got its answer."""
 
 
 def wait(turn: Turn, step: str | None, until: datetime) -> Decision | None:

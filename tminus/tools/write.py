@@ -14,6 +14,7 @@ from tminus.domain.proposal import Change, Draft, Preview, Proposal
 from tminus.domain.questions import Copy, Question
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.wishes import Wishes
+from tminus.tools.columns import Columns
 
 C = TypeVar("C", bound=Change[Any])
 
@@ -29,7 +30,7 @@ class Again:
     wishes: Wishes
     draft_number: int
     only: Collection[int] | None = None
-    """Products."""
+    """The products to draft, if not all."""
     copy: Copy | None = None
 
 
@@ -39,6 +40,7 @@ class WriteTool(ABC, Generic[C]):
     """What its proposals are called."""
     step: ClassVar[str | None] = None
     """Where they show on an event's timeline."""
+    columns: ClassVar[Columns] = Columns()
     needs_lines: ClassVar[bool] = True
     wishable: ClassVar[frozenset[str]] = frozenset()
     """The fields of `Wishes` that it can follow."""

@@ -13,7 +13,7 @@ from tminus.domain.refusal import NotFound
 from tminus.domain.wishes import typed_wishes
 from tminus.tools.approvers import hindrance
 from tminus.tools.campaign import SendCampaign
-from tminus.tools.columns import columns_of
+from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.status import get_status
 from tminus.tools.views import get_proposal
 from tminus.web.access import Visit, needs
@@ -50,7 +50,7 @@ def proposal(
         view = get_proposal(tx, proposal_id, skip, PAGE + 1, q.strip(), out)
         is_open = view.status == "open" and view.decide_by > tx.now
         tags = catalogue.tags(tx) if is_open and view.kind == SendCampaign.kind else []
-        shown = {"columns": columns_of(view.kind), "drawings": list(map(draw, view.charts)), "tags": tags}
+        shown = {"columns": WRITE_TOOLS[view.kind].columns, "drawings": list(map(draw, view.charts)), "tags": tags}
         may_decide = visit.who.may("decide")
         editing = edit and is_open and view.can_edit and may_decide
         paging = {"skip": skip, "out": out, "q": q.strip()}

@@ -10,7 +10,7 @@ from tminus.db.database import Tx
 from tminus.domain.refusal import Conflict
 from tminus.graphs.redraft import redraft, refuse_unless_draftable, start_undoing
 from tminus.tools import views
-from tminus.tools.columns import columns_of
+from tminus.tools.pinned import WRITE_TOOLS
 
 
 @reads("pending waiting approval approve sign off review decision to do attention need me queue deadline")
@@ -32,7 +32,7 @@ def get_proposal(tx: Tx, proposal_id: ProposalId, search: Text = "", skip: Skip 
     Not for finding one: use list_proposals.
     """
     view = views.get_proposal(tx, proposal_id, skip, MOST_ROWS + 1, search)
-    columns = columns_of(view.kind)
+    columns = WRITE_TOOLS[view.kind].columns
     rows = [
         {"sku": line["sku"], "title": line["title"]}
         | dict(zip(columns.names, columns.cells(line, tx.store.currency), strict=True))

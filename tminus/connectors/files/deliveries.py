@@ -1,12 +1,11 @@
 """From the lines of a sales file to its orders: who bought, and how far each has come."""
 
-import json
 import re
 
 import polars as pl
 
 from tminus.connectors.files.shaping import NOTHING, Reading, folded
-from tminus.domain.customer_orders import State, parcel, state_called, state_of_lines
+from tminus.domain.customer_orders import Parcel, State, state_called, state_of_lines, stored_parcels
 
 COLUMNS = ("number", "email", "fulfilment", "shipped_on", "carrier", "tracking_number", "tracking_url")
 """Those that say something of an order, and nothing of demand."""
@@ -72,10 +71,8 @@ def _state(statuses: str, fulfilments: str) -> State:
 
 def _parcels(rows: list[dict[str, str | None]]) -> str | None:
     """One cell may list several numbers."""
-    found = dict.fromkeys(
-        parcel(row["carrier"], number.removeprefix("'"), row["tracking_url"])
+    return stored_parcels(
+        Parcel(row["carrier"], number.removeprefix("'"), row["tracking_url"])
         for row in rows
         for number in re.split(r"\s*[,;|\n]\s*", row["tracking_number"] or "")
     )
-    kept = [[each.carrier, each.number, each.url] for each in found if each]
-    return json.dumps(kept) if kept else None

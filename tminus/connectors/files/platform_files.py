@@ -6,26 +6,14 @@ spreadsheet from reading it as a formula, but would rename the product or replac
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from tminus.domain import words
-from tminus.domain.catalogue import FilePlatform
+from tminus.domain.catalogue import FilePlatform, PlatformRow
 from tminus.domain.refusal import Refusal
 
 _Cells = dict[str, str]
-
-
-@dataclass(frozen=True)
-class PlatformRow:
-    sku: str
-    title: str
-    price: Decimal | None
-    compare_at: Decimal | None
-    on_hand: int | None
-    platform_keys: Mapping[str, str] = field(default_factory=dict)
-    """`products.platform_keys`. Empty for a product that never was in the platform's export."""
 
 
 def group_of(platform: FilePlatform, row: PlatformRow) -> str | None:

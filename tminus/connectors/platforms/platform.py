@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import ClassVar, Generic, Literal, Protocol, TypeVar
 
 from tminus.connectors.network import Network
+from tminus.domain.customer_orders import Parcel
 from tminus.domain.reconcile import Label
 from tminus.domain.refusal import Refusal
 from tminus.domain.shopping.listing import Shown
@@ -67,13 +68,6 @@ class SoldLine:
 
 
 @dataclass(frozen=True)
-class Tracking:
-    carrier: str | None
-    number: str | None
-    url: str | None
-
-
-@dataclass(frozen=True)
 class Order:
     number: str
     """As the platform's own export names it, so that the same order from a file counts once."""
@@ -83,7 +77,7 @@ class Order:
     """Cancelled, failed or fully refunded, and so not demand."""
     lines: Sequence[SoldLine]
     fulfilment: Literal["unfulfilled", "partial", "fulfilled"]
-    tracking: Sequence[Tracking] = ()
+    parcels: Sequence[Parcel] = ()
 
 
 @dataclass(frozen=True)
@@ -152,13 +146,13 @@ class Platform(Protocol):
     def write_stock(self, writes: Sequence[Write[int]], key: str) -> Iterator[Written[int]]:
         """`key` is the same whenever the same writes are repeated."""
 
-    def set_code(self, code: DiscountCode) -> bool:
-        """Creates or updates it, and reads it back. False if the platform's API has no discount codes."""
+    def set_code(self, code: DiscountCode) -> None:
+        """Creates or updates it, and reads it back."""
 
     def remove_code(self, code: str) -> None: ...
 
-    def unsubscribe(self, email: str) -> bool:
-        """False if the platform has no such field that can be written, or no such customer."""
+    def unsubscribe(self, email: str) -> None:
+        """Does nothing if the platform has no such field that can be written, or no such customer."""
 
     def subscribe_to_changes(self, url: str) -> Mapping[str, str]:
         """Has the platform's webhooks sent there, once. Returns any new values, such as a signing key, to keep."""

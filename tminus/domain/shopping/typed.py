@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from tminus.domain import words
 from tminus.domain.money import LARGEST_AMOUNT
-from tminus.domain.refusal import Refusal, did_you_mean
+from tminus.domain.refusal import Refusal, did_you_mean, not_valid
 
 
 def listed(typed: object) -> object:
@@ -61,10 +61,7 @@ class Typed(BaseModel):
         try:
             return cls.model_validate({name: text for name, text in typed.items() if text})
         except ValidationError as error:
-            first = error.errors()[0]
-            name, why = str(first["loc"][0]), first["msg"].removeprefix("Value error, ").removesuffix(".")
-            what = f'cannot be "{typed[name][:60]}"' if typed.get(name) else "cannot be empty"
-            raise Refusal(f"{name} {what}: {why[0].lower()}{why[1:]}.") from None
+            raise not_valid(error, typed) from None
 
     @classmethod
     def described(cls, typed: Mapping[str, str]) -> list[tuple[str, str, str]]:

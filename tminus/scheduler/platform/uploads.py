@@ -22,7 +22,8 @@ def remind_of_upload(tx: Tx, service: Service) -> datetime | None:
         return None
     mirrors.prices_on_their_way(tx, owed)
     content = get_price_file(tx).encode()
-    again_at, same = service.state.get("again_at"), service.state.get("file") == _fingerprint(content)
+    fingerprint = sha256(content).hexdigest()
+    again_at, same = service.state.get("again_at"), service.state.get("file") == fingerprint
     if same and again_at and tx.now < datetime.fromisoformat(again_at):
         return datetime.fromisoformat(again_at)
     starting = any(each.is_sale_price and each.due.price != each.there.price for each in owed)
@@ -31,9 +32,5 @@ def remind_of_upload(tx: Tx, service: Service) -> datetime | None:
     text = f"{due} Import the price file there, and then confirm it in your inbox."
     tell_owner(tx, "upload", f"upload prices to {what}", text, {"prices.csv": b64encode(content).decode()})
     audit.record(tx, "reminded", text)
-    services.note(tx, service, file=_fingerprint(content), again_at=(tx.now + AGAIN_AFTER).isoformat())
+    services.note(tx, service, file=fingerprint, again_at=(tx.now + AGAIN_AFTER).isoformat())
     return tx.now + AGAIN_AFTER
-
-
-def _fingerprint(content: bytes) -> str:
-    return sha256(content).hexdigest()

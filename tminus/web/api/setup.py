@@ -8,6 +8,7 @@ from tminus.actions.checks import Check, Part, check
 from tminus.actions.decisions import Decided
 from tminus.db import audiences, terms
 from tminus.db.terms import Lacking, Search
+from tminus.domain.catalogue import Supplier
 from tminus.tools.uploads import get_price_file, get_stock_file
 from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
@@ -40,7 +41,7 @@ def list_products(
     return read(visit, lambda tx: terms.products(tx, Search(q, supplier, lacking), skip, limit))
 
 
-@router.get("/suppliers", response_model=list[terms.SupplierRow])
+@router.get("/suppliers", response_model=list[Supplier])
 def list_suppliers(visit: Visit, q: str = "") -> Response:
     return read(visit, lambda tx: terms.suppliers(tx, q))
 

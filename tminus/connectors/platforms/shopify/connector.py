@@ -103,15 +103,14 @@ class Shopify:
     def write_stock(self, writes: Sequence[Write[int]], key: str) -> Iterator[Written[int]]:
         return catalogue.write_stock(self._api, self._location, writes, key)
 
-    def set_code(self, code: DiscountCode) -> bool:
+    def set_code(self, code: DiscountCode) -> None:
         discounts.set_code(self._api, code)
-        return True
 
     def remove_code(self, code: str) -> None:
         discounts.remove_code(self._api, code)
 
-    def unsubscribe(self, email: str) -> bool:
-        return orders.unsubscribe(self._api, email)
+    def unsubscribe(self, email: str) -> None:
+        orders.unsubscribe(self._api, email)
 
     def subscribe_to_changes(self, url: str) -> Mapping[str, str]:
         def step() -> None:

@@ -7,9 +7,10 @@ from itertools import groupby
 from typing import Literal
 
 from tminus.connectors.platforms.client import Json
-from tminus.connectors.platforms.platform import Customer, Order, PlatformError, SoldLine, Tracking
+from tminus.connectors.platforms.platform import Customer, Order, PlatformError, SoldLine
 from tminus.connectors.platforms.shopify.api import Api, changed_since
 from tminus.connectors.platforms.values import full_name, moment, unit_price
+from tminus.domain.customer_orders import Parcel
 
 ORDER_FIELDS = """id name email test processedAt cancelledAt displayFinancialStatus displayFulfillmentStatus
   fulfillments { status trackingInfo { company number url } }
@@ -58,14 +59,13 @@ def customers(api: Api, since: datetime | None) -> Iterator[Customer]:
             yield Customer(address["emailAddress"], name, CONSENT.get(address["marketingState"], "unknown"))
 
 
-def unsubscribe(api: Api, email: str) -> bool:
-    def step() -> bool:
+def unsubscribe(api: Api, email: str) -> None:
+    def step() -> None:
         customer = api.query(FIND_CUSTOMER, email=email)["customerByIdentifier"]
         if customer and customer["defaultEmailAddress"]["marketingState"] != "UNSUBSCRIBED":
             api.mutate(UNSUBSCRIBE, id=customer["id"])
-        return customer is not None
 
-    return api.client.persist(step)
+    api.client.persist(step)
 
 
 def _order(order: Json, lines: list[Json]) -> Order:
@@ -79,7 +79,7 @@ def _order(order: Json, lines: list[Json]) -> Order:
         void=bool(order["cancelledAt"] or order["test"] or unpaid),
         lines=tuple(_line(line) for line in lines if line["quantity"] > 0),
         fulfilment=FULFILMENT.get(order["displayFulfillmentStatus"], "unfulfilled"),
-        tracking=tuple(Tracking(t["company"], t["number"], t["url"]) for each in sent for t in each["trackingInfo"]),
+        parcels=tuple(Parcel(t["company"], t["number"], t["url"]) for each in sent for t in each["trackingInfo"]),
     )
 
 

@@ -72,14 +72,14 @@ class Square:
     def write_stock(self, writes: Sequence[Write[int]], key: str) -> Iterator[Written[int]]:
         return self._catalogue.write_stock(writes, key)
 
-    def set_code(self, code: DiscountCode) -> bool:
-        return False
+    def set_code(self, code: DiscountCode) -> None:
+        pass
 
     def remove_code(self, code: str) -> None:
         pass
 
-    def unsubscribe(self, email: str) -> bool:
-        return False
+    def unsubscribe(self, email: str) -> None:
+        pass
 
     def subscribe_to_changes(self, url: str) -> Mapping[str, str]:
         def step() -> Json:

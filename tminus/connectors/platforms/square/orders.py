@@ -6,11 +6,12 @@ from decimal import Decimal
 from typing import Literal
 
 from tminus.connectors.platforms.client import Json
-from tminus.connectors.platforms.platform import Customer, Order, SoldLine, Tracking
+from tminus.connectors.platforms.platform import Customer, Order, SoldLine
 from tminus.connectors.platforms.square.api import Api, money
 from tminus.connectors.platforms.square.catalogue import MOST, Catalogue
 from tminus.connectors.platforms.values import full_name, moment, stamp, unit_price, units
 from tminus.connectors.platforms.writing import batches
+from tminus.domain.customer_orders import Parcel
 
 
 def orders(api: Api, location: str, since: datetime | None) -> Iterator[Order]:
@@ -87,8 +88,8 @@ def _order(order: Json, skus: Mapping[str, str], emails: Mapping[str, str | None
         void=order["state"] == "CANCELED" or abandoned or refunded,
         lines=tuple(_line(line, skus) for line in order["line_items"] if units(line["quantity"])),
         fulfilment=_fulfilment(order, fulfilments),
-        tracking=tuple(
-            Tracking(each.get("carrier"), each.get("tracking_number"), each.get("tracking_url"))
+        parcels=tuple(
+            Parcel(each.get("carrier"), each.get("tracking_number"), each.get("tracking_url"))
             for each in details
             if each.get("tracking_number") or each.get("tracking_url")
         ),

@@ -77,15 +77,14 @@ class WooCommerce:
     def write_stock(self, writes: Sequence[Write[int]], key: str) -> Iterator[Written[int]]:
         return self._catalogue.write_stock(writes, key)
 
-    def set_code(self, code: DiscountCode) -> bool:
+    def set_code(self, code: DiscountCode) -> None:
         coupons.set_code(self._api, code)
-        return True
 
     def remove_code(self, code: str) -> None:
         coupons.remove_code(self._api, code)
 
-    def unsubscribe(self, email: str) -> bool:
-        return False
+    def unsubscribe(self, email: str) -> None:
+        pass
 
     def subscribe_to_changes(self, url: str) -> Mapping[str, str]:
         """Also revives a webhook that WooCommerce has switched off after failed deliveries."""

@@ -5,10 +5,11 @@ from datetime import datetime
 from decimal import Decimal
 
 from tminus.connectors.platforms.client import Json
-from tminus.connectors.platforms.platform import Customer, Order, SoldLine, Tracking
+from tminus.connectors.platforms.platform import Customer, Order, SoldLine
 from tminus.connectors.platforms.values import full_name, moment, unit_price, units
 from tminus.connectors.platforms.woocommerce.api import Api, changed_since
 from tminus.connectors.platforms.woocommerce.products import variant_id
+from tminus.domain.customer_orders import Parcel
 
 ORDER_FIELDS = "number,status,date_created_gmt,prices_include_tax,total,billing,line_items,refunds,meta_data"
 # A pending order is a checkout that nobody has paid for. It counts once its status moves on.
@@ -44,7 +45,7 @@ def _order(order: Json) -> Order:
             _line(line, order["prices_include_tax"]) for line in order["line_items"] if units(line["quantity"])
         ),
         fulfilment="fulfilled" if order["status"] == "completed" else "unfulfilled",
-        tracking=tuple(_tracking(parcel) for parcel in parcels if isinstance(parcel, dict)),
+        parcels=tuple(_parcel(parcel) for parcel in parcels if isinstance(parcel, dict)),
     )
 
 
@@ -56,6 +57,6 @@ def _line(line: Json, with_tax: bool) -> SoldLine:
     return SoldLine(id, line["sku"] or "", quantity, unit_price(paid, quantity))
 
 
-def _tracking(parcel: Json) -> Tracking:
+def _parcel(parcel: Json) -> Parcel:
     carrier = parcel.get("tracking_provider") or parcel.get("custom_tracking_provider")
-    return Tracking(carrier or None, parcel.get("tracking_number") or None, parcel.get("custom_tracking_link") or None)
+    return Parcel(carrier or None, parcel.get("tracking_number") or None, parcel.get("custom_tracking_link") or None)

@@ -1,4 +1,4 @@
-"""Work with a store's platform and calendars. One process at a time does it, and never inside a transaction."""
+"""Work with a store's platform, calendars and chats. One process at a time does it, and never inside a transaction."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
