@@ -221,7 +221,7 @@ def test_give_aways_and_write_offs_are_not_sales_and_the_report_says_so(empty_sh
 def test_importing_again_sets_only_the_columns_that_the_file_has(shop):
     before = shop.product("MUG")
     shop.load("sku,cost,on_hand\nMUG,,7\n")
-    assert shop.product("MUG") == before | {"cost": "", "on_hand": "7"}
+    assert shop.product("MUG") == before | {"cost": "", "on_hand": "7", "as_exported": "20||7"}
 
 
 def test_variants_that_share_a_sku_are_kept_apart_by_their_id(empty_shop):

@@ -4,15 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from tminus.db.database import Tx
 from tminus.db.orders import NUMBER
+from tminus.domain.shopping.listing import Listing
 
+_LISTING = ", ".join(f"nullif(typed ->> '{name}', '') AS {name}" for name in Listing.model_fields)
+"""As the merchant set them. What the platform shows instead is left empty, so that it goes on following that."""
 QUERIES = {
-    "products": """
+    "products": f"""
         SELECT sku, title, price, compare_at_price, cost, on_hand, s.name AS supplier, pack_size, min_order_qty,
                array_to_string(tags, ',') AS tags, status, type, supplier_sku, supplier_cost,
                (SELECT string_agg(part.sku || ' x ' || quantity, '; ' ORDER BY part.id)
                 FROM bundle_parts b JOIN products part ON part.id = b.product_id WHERE bundle_id = p.id) AS contains,
-               external_id AS id
-        FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id ORDER BY p.id""",
+               external_id AS id, {_LISTING},
+               concat(trim_scale(price), '|', trim_scale(compare_at_price), '|', on_hand) AS as_exported
+        FROM products p LEFT JOIN suppliers s ON s.id = p.supplier_id LEFT JOIN listings l ON l.product_id = p.id
+        ORDER BY p.id""",
     "sales": """
         SELECT day AS date, coalesce(nullif(sku, ''), sku_key) AS sku, quantity,
                CASE WHEN price = round(price, %(decimals)s) THEN round(price, %(decimals)s) ELSE trim_scale(price) END

@@ -5,6 +5,7 @@ from typing import Literal
 import polars as pl
 
 from tminus.db.database import Tx
+from tminus.db.product_matching import match_products
 from tminus.db.shop.imports import listings
 from tminus.db.staging import Written, add_suppliers, stage
 from tminus.domain import words
@@ -13,14 +14,26 @@ from tminus.domain.refusal import Refusal
 
 Origin = Literal["merchant", "product export", "stock export"]
 
+# Our own export notes each row's price, compare-at price and count. Where they come back unedited they are old
+# figures, such as the price of a sale that has ended since, and change nothing.
+_OLD_PRICE = "p.price IS NOT NULL AND concat(trim_scale(i.price)) = split_part(as_exported, '|', 1)"
+_OLD_COMPARE_AT = "p.price IS NOT NULL AND concat(trim_scale(i.compare_at_price)) = split_part(as_exported, '|', 2)"
+_OLD_COUNT = "p.on_hand IS NOT NULL AND concat(i.on_hand) = split_part(as_exported, '|', 3)"
 _VALUES = {
     "sku": ("sku, sku_key", "i.sku, i.sku_key"),
     "title": ("title", "coalesce(i.title, nullif(i.sku, ''), i.id)"),
     "status": ("status", "coalesce(i.status, 'active')"),
-    "price": ("price", "i.price"),
-    "compare_at_price": ("compare_at_price", "nullif(i.compare_at_price, 0)"),
+    "price": ("price", f"CASE WHEN {_OLD_PRICE} THEN p.price ELSE i.price END"),
+    "compare_at_price": (
+        "compare_at_price",
+        f"CASE WHEN {_OLD_COMPARE_AT} THEN p.compare_at_price ELSE nullif(i.compare_at_price, 0) END",
+    ),
     "cost": ("cost", "nullif(i.cost, 0)"),
-    "on_hand": ("on_hand, counted_on", "i.on_hand, CASE WHEN i.on_hand IS NOT NULL THEN %(today)s::date END"),
+    "on_hand": (
+        "on_hand, counted_on",
+        f"""CASE WHEN {_OLD_COUNT} THEN p.on_hand ELSE i.on_hand END,
+            CASE WHEN {_OLD_COUNT} THEN p.counted_on WHEN i.on_hand IS NOT NULL THEN %(today)s::date END""",
+    ),
     "supplier": ("supplier_id", "(SELECT id FROM suppliers WHERE name_key = i.supplier_key)"),
     "pack_size": ("pack_size", "greatest(i.pack_size, 1)"),
     "min_order_qty": ("min_order_qty", "greatest(i.min_order_qty, 1)"),
@@ -57,12 +70,10 @@ _VALUES_FROM: dict[Origin, dict[str, tuple[str, str]]] = {
 
 
 def products(tx: Tx, frame: pl.DataFrame, origin: Origin = "merchant") -> Written:
-    """A row is the product with its `id`, or else the one product with its SKU."""
-    stage(tx, frame, "id", "title")
+    stage(tx, frame, "id", "title", "as_exported")
     if "supplier" in frame:
         add_suppliers(tx)
-    tx.run("ALTER TABLE incoming ADD product_id bigint; ANALYZE incoming")
-    _match_products(tx)
+    match_products(tx, by_options="resaved" in frame)
     added = tx.run(
         """WITH new AS (
                INSERT INTO products (sku, sku_key, title, external_id, added_on)
@@ -139,20 +150,6 @@ def _stock_elsewhere(tx: Tx) -> None:
            INSERT INTO other_stock (product_id, location, on_hand)
            SELECT product_id, at.key, at.value::integer FROM incoming, jsonb_each_text(elsewhere) at
            WHERE at.value IS NOT NULL ON CONFLICT (product_id, location) DO UPDATE SET on_hand = excluded.on_hand"""
-    )
-
-
-def _match_products(tx: Tx) -> None:
-    tx.run("UPDATE incoming i SET product_id = p.id FROM products p WHERE p.external_id = i.id")
-    candidates = """
-        SELECT i."row", i.sku, min(p.id) AS product_id, count(*) AS found
-        FROM incoming i JOIN products p ON p.sku_key = i.sku_key AND (i.id IS NULL OR p.external_id IS NULL)
-        WHERE i.product_id IS NULL AND NOT EXISTS (SELECT FROM incoming WHERE product_id = p.id) GROUP BY 1, 2"""
-    for row, sku in tx.rows(f'SELECT "row", sku FROM ({candidates}) c WHERE found > 1 LIMIT 1'):
-        raise Refusal(f'row {row}: several products have the SKU "{sku}". Add the id column, as the export has it.')
-    tx.run(
-        f"""UPDATE incoming i SET product_id = c.product_id
-            FROM (SELECT product_id, min("row") AS "row" FROM ({candidates}) c GROUP BY 1) c WHERE c."row" = i."row" """
     )
 
 

@@ -11,7 +11,7 @@ _TYPES = {
     **dict.fromkeys(("price", "compare_at_price", "cost", "unit_price", "min_order_value"), "numeric"),
     **dict.fromkeys(("supplier_cost", "exchange_rate", "freight", "free_freight_over"), "numeric"),
     **dict.fromkeys(("row", "on_hand", "pack_size", "min_order_qty", "quantity", "lead_time_days", "keep"), "integer"),
-    **dict.fromkeys(("in_stock", "promoted", "featured", "accepts_marketing"), "boolean"),
+    **dict.fromkeys(("in_stock", "promoted", "featured", "accepts_marketing", "resaved"), "boolean"),
     **dict.fromkeys(("date", "expected_on"), "date"),
     **dict.fromkeys(("platform_keys", "elsewhere"), "jsonb"),
     "unit_cost": "numeric",

@@ -63,10 +63,11 @@ class _Reader:
     def text(self, cell: str) -> str:
         if len(cell) > _LONGEST_TEXT:
             raise ValueError(f"is longer than {_LONGEST_TEXT:,} characters")
-        return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+        return self.prose(cell)
 
     def prose(self, cell: str) -> str:
-        return cell
+        """Without the apostrophe that keeps a spreadsheet from running it."""
+        return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
     def code(self, cell: str) -> str:
         code = " ".join(cell.removeprefix("'").split())

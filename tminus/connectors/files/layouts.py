@@ -128,6 +128,7 @@ _PRODUCTS = Layout(
         _own("contains", "parts"),
         _own("id", "code"),
         *_LISTING,
+        _own("as_exported", "text"),
     ),
 )
 _SUPPLIER_PRICES = Layout(

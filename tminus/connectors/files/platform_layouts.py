@@ -63,6 +63,8 @@ EXPORTS = (
             _column("cost", "amount", "Cost per item"),
             _column("tracker", "text", "Variant Inventory Tracker", "Inventory tracker"),
             _column("on_hand", "signed_count", "Variant Inventory Qty", "Inventory quantity"),
+            _column("price_as_written", "prose", "Variant Price", "Price"),
+            _column("count_as_written", "prose", "Variant Inventory Qty", "Inventory quantity"),
             _column("vendor", "code", "Vendor"),
             _column("tags", "tags", "Tags"),
             _column("status", "text", "Status"),

@@ -15,6 +15,8 @@ _SHOPIFY_VARIANT = {
     "title": joined(pl.coalesce("product", "handle"), joined(*_NAMED_OPTIONS, by=" / "), by=" - "),
 }
 _SHOPIFY_KEYS = ("handle", "product", *_OPTIONS, *_OPTION_NAMES)
+# Shopify writes a price with its decimals and a count without. A spreadsheet that saves the file does not keep to that.
+_RESAVED = ~pl.col("price_as_written").str.contains(r"\.\d\d+$") | pl.col("count_as_written").str.contains("[.,]")
 _FIRST_CATEGORY = pl.col("categories").str.extract(r"^([^,>(]*)")
 _HIDDEN = folded("visibility") == "hidden"
 SQUARE_TITLE = joined("item", pl.col("variation").replace("Regular", None), by=" - ")
@@ -66,6 +68,7 @@ def shopify(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         **_only(reading, "status", "published", status=status),
         **_only(reading, "published", shown=shown),
         on_hand=pl.when(tracked).then("on_hand"),
+        resaved=_RESAVED.any().cast(pl.String),
         type=pl.when(pl.col("gift_card") == "true").then(pl.lit("gift card")),
         platform_keys=as_json(*_SHOPIFY_KEYS, position=pl.col("row").cast(pl.String)),
     )
@@ -92,6 +95,7 @@ def shopify_inventory(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         reading,
         id=pl.col("id"),
         title=pl.col("title"),
+        resaved=pl.lit("true"),
         **_stock(counted),
         platform_keys=as_json(*_SHOPIFY_KEYS, location=counted.location),
     )

@@ -29,9 +29,7 @@ def listings(tx: Tx, frame: pl.DataFrame) -> None:
         terms.set_shown(tx, {key: Shown(**shown) for key, shown in rows})
     names = [name for name in Listing.model_fields if name in frame]
     # Many files call their column of titles "description", and must not overwrite the real ones.
-    if {"title", "description"} <= {*frame.columns} and frame["description"].str.strip_prefix("'").equals(
-        frame["title"].str.strip_prefix("'")
-    ):
+    if {"title", "description"} <= {*frame.columns} and frame["description"].equals(frame["title"]):
         names.remove("description")
     if not names:
         return
