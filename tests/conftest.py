@@ -1,4 +1,6 @@
+import compileall
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -11,7 +13,9 @@ from model_server import ScriptedModel
 from processes import Home
 from psycopg.conninfo import make_conninfo
 from shop import Clock, Shop
+from terminal import Terminal
 
+import tminus
 from tminus.app import open_app
 from tminus.config import Config
 
@@ -47,6 +51,11 @@ def pytest_sessionfinish(session):
 def server(tmp_path_factory):
     """An app on an embedded Postgres. Tests share it, and are kept apart as stores are."""
     with open_app(Config(home=tmp_path_factory.mktemp("home"))) as app:
+        with app.db.connection() as conn:
+            # No test crashes this server. And each import analyses tables that hold the rows of every earlier test.
+            for setting in ("fsync = off", "default_statistics_target = 5"):
+                conn.execute(f"ALTER SYSTEM SET {setting}")
+            conn.execute("SELECT pg_reload_conf()")
         yield app
 
 
@@ -90,11 +99,43 @@ def live(server, mailbox, tmp_path):
         yield Shop.stocked(app, tmp_path, clock=clock)
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    """As an installed copy is, even where Python is told to write no bytecode."""
+    compileall.compile_dir(Path(tminus.__file__).parent, quiet=1)
+
+
 @pytest.fixture
-def home(tmp_path):
-    """For real processes, with an embedded server of their own."""
+def new_home(tmp_path, compiled):
+    """For real processes, on a machine where T-Minus has never run."""
     with Home(tmp_path / "home") as own:
         yield own
+
+
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """The folder of an embedded server that has the tables, and no store."""
+    with open_app(Config(home=tmp_path_factory.mktemp("migrated"))) as app:
+        return app.config.folder / "postgres"
+
+
+@pytest.fixture
+def home(new_home, migrated):
+    """For real processes, with an embedded server of their own."""
+    shutil.copytree(migrated, new_home.folder / "postgres")
+    return new_home
+
+
+@pytest.fixture
+def app(home):
+    """This process's own way into that server."""
+    with open_app(Config(home=home.folder)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def terminal(app):
+    return Terminal(app)
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,5 @@
 """Running the real `tminus` command, and killing it."""
 
-import csv
-import io
-import json
 import os
 import re
 import signal
@@ -10,6 +7,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from terminal import Commands
 
 COMMAND = [str(Path(sys.executable).with_name("tminus"))]
 
@@ -22,7 +21,7 @@ def eventually(check, seconds=90):
     return result
 
 
-class Home:
+class Home(Commands):
     def __init__(self, folder):
         self.folder, self._started = folder, []
         self.env = {**os.environ, "TMINUS_HOME": str(folder)}
@@ -38,19 +37,9 @@ class Home:
         if self.postgres_pid():
             self.attempt("inbox")
 
-    def attempt(self, *arguments):
-        return subprocess.run([*COMMAND, *map(str, arguments)], env=self.env, capture_output=True, text=True)
-
-    def run(self, *arguments):
-        result = self.attempt(*arguments)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def json(self, *arguments):
-        return json.loads(self.run(*arguments, "--json"))
-
-    def export(self, name):
-        return list(csv.DictReader(io.StringIO(self.run("export", name))))
+    def attempt(self, *arguments, typed=None):
+        line = [*COMMAND, *map(str, arguments)]
+        return subprocess.run(line, env=self.env, input=typed, capture_output=True, text=True)
 
     def start(self, *arguments):
         process = subprocess.Popen([*COMMAND, *map(str, arguments)], env=self.env, stdout=subprocess.PIPE, text=True)

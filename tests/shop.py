@@ -5,17 +5,14 @@ import io
 import uuid
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from unittest.mock import patch
 
-from typer.testing import CliRunner
+from terminal import Terminal
 
 from tminus.actions import decisions, documents, events, stores
 from tminus.actions import orders as order_actions
 from tminus.actions.catch_up import catch_up
 from tminus.actions.clock import advance_clock
 from tminus.actions.imports import import_files
-from tminus.cli.main import cli
-from tminus.cli.session import Session
 from tminus.db import audit, due, orders, proposals
 from tminus.db.credentials import Visitor
 from tminus.domain.store import read_time
@@ -53,6 +50,14 @@ LIVE_SETTINGS = {
 def steady_sales(daily, first, last):
     days = (first + timedelta(offset) for offset in range((last - first).days + 1))
     return "date,sku,quantity\n" + "".join(f"{day},{sku},{units}\n" for day in days for sku, units in daily.items())
+
+
+def write_files(folder, first, last):
+    """The shop as files, with its sales between two days."""
+    sales = steady_sales(DAILY, day(first), day(last))
+    for name, content in {"products": PRODUCTS, "suppliers": SUPPLIERS, "customers": CUSTOMERS, "sales": sales}.items():
+        (folder / f"{name}.csv").write_text(content)
+    return sorted(folder.glob("*.csv"))
 
 
 class Clock:
@@ -210,12 +215,12 @@ class Shop:
     def draft_again(self, proposal_id):
         return self.show(decisions.draft_again(self.app, self.who, proposal_id).id)
 
+    @property
+    def terminal(self):
+        return Terminal(self.app, self.name)
+
     def command(self, *arguments, typed=None):
-        """What `tminus` prints, run in this process and on this shop's clock."""
-        with patch.object(Session, "app", self.app):
-            ran = CliRunner().invoke(cli, ["--store", self.name, *map(str, arguments)], typed, catch_exceptions=False)
-        assert ran.exit_code == 0, ran.output
-        return ran.stdout
+        return self.terminal.run(*arguments, typed=typed)
 
     def export_text(self, name):
         out = io.StringIO(newline="")

@@ -112,9 +112,9 @@ def test_the_api_holds_a_conversation(chat, api):
 
 
 @pytest.fixture
-def terminal(home, shop):
-    home.env["TMINUS_DATABASE_URL"] = shop.app.db.address()
-    return home
+def terminal(new_home, shop):
+    new_home.env["TMINUS_DATABASE_URL"] = shop.app.db.address()
+    return new_home
 
 
 def test_the_terminal_asks_and_an_approval_there_continues_the_conversation(shop, chat, terminal):

@@ -2,33 +2,26 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
-from shop import CUSTOMERS, DAILY, PRODUCTS, SUPPLIERS, day, steady_sales
+from shop import DAILY, write_files
 
 INIT = ("--currency", "GBP", "--timezone", "Europe/London", "--rehearsal")
 
 
-def approve_until(home, time):
+def approve_until(terminal, time):
     seen = []
     while True:
-        now = home.json("clock", "advance", "--to", time)["now"]
-        if waiting := home.json("inbox"):
+        now = terminal.json("clock", "advance", "--to", time)["now"]
+        if waiting := terminal.json("inbox"):
             seen += [(now[:10], each) for each in waiting]
-            home.run("approve", *(each["id"] for each in waiting))
+            terminal.run("approve", *(each["id"] for each in waiting))
         elif now.startswith(time):
             return seen
 
 
-def test_every_command_works_with_no_server_running_and_leaves_none(home, tmp_path):
-    files = {
-        "p": PRODUCTS,
-        "s": SUPPLIERS,
-        "c": CUSTOMERS,
-        "h": steady_sales(DAILY, day("2027-08-01"), day("2027-12-31")),
-    }
-    for name, content in files.items():
-        (tmp_path / f"{name}.csv").write_text(content)
+def test_every_command_works_with_no_server_running_and_leaves_none(new_home, tmp_path):
+    home, files = new_home, write_files(tmp_path, "2027-08-01", "2027-12-31")
     home.run("init", "Shop", *INIT, "2027-11-05")
-    assert len(home.json("import", *tmp_path.glob("*.csv"))["files"]) == 4
+    assert len(home.json("import", *files)["files"]) == 4
     assert home.json("settings", "cash_cap=9000", "restock_weeks=0")["cash_cap"] == "9000"
     event = home.json("event", "add", "Sale", "--start", "2027-11-26", "--end", "2027-11-29", "--discount", "20")["id"]
     assert home.json("clock", "advance", "--to", "2027-12-01")["now"] == "2027-11-12T09:00:00+00:00"
@@ -55,11 +48,11 @@ def test_every_command_works_with_no_server_running_and_leaves_none(home, tmp_pa
     assert home.postgres_pid() is None
 
 
-def test_mistakes_get_a_sentence_on_standard_error_and_no_traceback(home, database_url):
-    home.env["TMINUS_DATABASE_URL"] = database_url
+def test_mistakes_get_a_sentence_on_standard_error_and_no_traceback(new_home, database_url):
+    new_home.env["TMINUS_DATABASE_URL"] = database_url
 
     def refused(*arguments):
-        result = home.attempt(*arguments, "--json")
+        result = new_home.attempt(*arguments, "--json")
         assert result.returncode and result.stdout == "" and "Traceback" not in result.stderr
         return result.stderr
 
@@ -67,10 +60,10 @@ def test_mistakes_get_a_sentence_on_standard_error_and_no_traceback(home, databa
     assert "three-letter code" in refused("init", "A", "--currency", "pounds", "--timezone", "UTC")
     assert 'Did you mean "Europe/London"' in refused("init", "A", "--currency", "GBP", "--timezone", "Europe/Londn")
     for name in "AB":
-        home.run("init", name, *INIT, "2027-11-05")
+        new_home.run("init", name, *INIT, "2027-11-05")
     assert "already a store" in refused("init", "a", *INIT, "2027-11-05")
     assert '--store: "A", "B"' in refused("inbox")
-    assert home.json("--store", "a", "inbox") == home.json("inbox", "--store", "B") == []
+    assert new_home.json("--store", "a", "inbox") == new_home.json("inbox", "--store", "B") == []
     assert "No such file" in refused("import", "missing.csv", "--store", "A")
 
 
@@ -83,74 +76,71 @@ def test_mistakes_get_a_sentence_on_standard_error_and_no_traceback(home, databa
         ("TMINUS_HOME", "/dev/null/home", "cannot be used as a folder"),
     ],
 )
-def test_a_bad_environment_variable_is_named_and_its_password_is_not(home, name, value, message):
-    home.env[name] = value
-    error = home.attempt("inbox").stderr
+def test_a_bad_environment_variable_is_named_and_its_password_is_not(new_home, name, value, message):
+    new_home.env[name] = value
+    error = new_home.attempt("inbox").stderr
     assert message in error and "hunter2" not in error
 
 
-def test_the_gift_shop_goes_through_black_friday(home, shared):
+def test_the_gift_shop_goes_through_black_friday(terminal, shared):
     folder = shared / "data" / "gift-shop"
-    home.run("init", "Gift shop", *INIT, "2011-10-15")
-    home.run(
+    terminal.run("init", "Gift shop", *INIT, "2011-10-15")
+    terminal.run(
         "import",
         *(folder / f"{name}.csv" for name in ("products", "suppliers", "customers")),
         folder / "order_lines.csv.gz",
     )
-    home.run("event", "add", "Black Friday", "--start", "2011-11-25", "--end", "2011-11-28", "--discount", "20")
+    terminal.run("event", "add", "Black Friday", "--start", "2011-11-25", "--end", "2011-11-28", "--discount", "20")
 
     def prices():
-        return {row["sku"]: Decimal(row["price"]) for row in home.export("products")}
+        return {row["sku"]: Decimal(row["price"]) for row in terminal.export("products")}
 
     regular = prices()
-    seen = approve_until(home, "2011-11-24T23:59")
+    seen = approve_until(terminal, "2011-11-24T23:59")
     assert prices() == regular
     orders = [each for _, each in seen if each["kind"] == "purchase_order" and each["event"]]
     assert "Supplier L" in orders[0]["title"] and len(orders) == 12
-    assert max(row["expected_on"] for row in home.export("purchase-orders") if row["event"]) < "2011-11-25"
+    assert max(row["expected_on"] for row in terminal.export("purchase-orders") if row["event"]) < "2011-11-25"
 
-    (approved,) = (home.json("show", each["id"]) for _, each in seen if each["kind"] == "price_change")
+    (approved,) = (terminal.json("show", each["id"]) for _, each in seen if each["kind"] == "price_change")
     assert len(approved["lines"]) > 2000
-    approve_until(home, "2011-11-25T00:00")
+    approve_until(terminal, "2011-11-25T00:00")
     assert prices() == regular | {line["sku"]: Decimal(line["after"]) for line in approved["lines"]}
-    approve_until(home, "2011-11-29T00:00")
+    approve_until(terminal, "2011-11-29T00:00")
     assert prices() == regular
 
-    approve_until(home, "2011-12-02")
-    mails = Counter((row["to"], row["status"]) for row in home.export("mail") if row["kind"] == "campaign")
+    approve_until(terminal, "2011-12-02")
+    mails = Counter((row["to"], row["status"]) for row in terminal.export("mail") if row["kind"] == "campaign")
     assert len(mails) == mails.total() == 50_000 and {status for _, status in mails} == {"sent"}
 
 
-def test_forecasts_orders_counts_and_rehearsals_work_by_command(home, tmp_path):
-    sales = steady_sales(DAILY, day("2027-06-01"), day("2027-11-04"))
-    for name, content in {"p": PRODUCTS, "s": SUPPLIERS, "c": CUSTOMERS, "h": sales}.items():
-        (tmp_path / f"{name}.csv").write_text(content)
-    home.run("init", "Shop", *INIT, "2027-11-05")
-    home.run("import", *tmp_path.glob("*.csv"))
+def test_forecasts_orders_counts_and_rehearsals_work_by_command(terminal, tmp_path):
+    terminal.run("init", "Shop", *INIT, "2027-11-05")
+    terminal.run("import", *write_files(tmp_path, "2027-06-01", "2027-11-04"))
 
     def mugs():
-        return next(row["on_hand"] for row in home.export("products") if row["sku"] == "MUG")
+        return next(row["on_hand"] for row in terminal.export("products") if row["sku"] == "MUG")
 
-    forecast = home.json("forecast", "--start", "2027-11-06", "--end", "2027-11-15")
+    forecast = terminal.json("forecast", "--start", "2027-11-06", "--end", "2027-11-15")
     assert {each["sku"]: each["expected"] / 10 for each in forecast} == pytest.approx(DAILY, rel=0.1)
-    assert home.json("backtest")["overall"]["forecast"]["wape"] < 0.1
-    assert "Moving average" in home.run("backtest")
+    assert terminal.json("backtest")["overall"]["forecast"]["wape"] < 0.1
+    assert "Moving average" in terminal.run("backtest")
 
-    counted = home.json("count", "MUG=40")["id"]
+    counted = terminal.json("count", "MUG=40")["id"]
     assert mugs() == "40"
-    home.run("approve", home.json("undo", counted)["id"])
+    terminal.run("approve", terminal.json("undo", counted)["id"])
     assert mugs() == "230"
 
-    home.run("approve", home.json("order", "new", "MUG=120")["id"])
-    home.run("order", "receive", "PO-0001", "MUG=60")
+    terminal.run("approve", terminal.json("order", "new", "MUG=120")["id"])
+    terminal.run("order", "receive", "PO-0001", "MUG=60")
     assert mugs() == "290"
-    home.run("order", "expect", "PO-0001", "--on", "2027-11-20")
-    assert "due 2027-11-20" in home.run("order", "show", "PO-0001")
-    home.run("order", "close", "PO-0001")
-    assert [each["status"] for each in home.json("order", "list")] == ["closed"]
+    terminal.run("order", "expect", "PO-0001", "--on", "2027-11-20")
+    assert "due 2027-11-20" in terminal.run("order", "show", "PO-0001")
+    terminal.run("order", "close", "PO-0001")
+    assert [each["status"] for each in terminal.json("order", "list")] == ["closed"]
 
-    home.run("suppress", "bob@example.com")
-    assert "bob@example.com" in home.run("suppress")
-    home.run("event", "add", "Sale", "--start", "2027-11-26", "--end", "2027-11-29", "--discount", "20")
-    assert "The sale ended" in home.run("rehearse", "Sale")
-    assert len(home.json("order", "list")) == 1
+    terminal.run("suppress", "bob@example.com")
+    assert "bob@example.com" in terminal.run("suppress")
+    terminal.run("event", "add", "Sale", "--start", "2027-11-26", "--end", "2027-11-29", "--discount", "20")
+    assert "The sale ended" in terminal.run("rehearse", "Sale")
+    assert len(terminal.json("order", "list")) == 1

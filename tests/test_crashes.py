@@ -18,12 +18,6 @@ from tminus.db import credentials
 SUPPLIERS = 30
 
 
-@pytest.fixture
-def app(home):
-    with open_app(Config(home=home.folder)) as opened:
-        yield opened
-
-
 def with_many_orders(shop, suppliers=SUPPLIERS):
     today = shop.now.date()
     shop.load(
@@ -126,18 +120,21 @@ def test_a_campaign_carries_on_after_kills_and_nobody_gets_two(home, mailbox, tm
         shop.add_event(str(today), str(today + timedelta(2)))
         shop.approve_until(str(today - timedelta(1)))
 
-        workers = [home.start("worker") for _ in range(2)]
-        for sent in (150, 450):
-            eventually(lambda sent=sent: len(mailbox.received) >= sent)
-            if victim == "postgres":
-                home.kill_postgres()
-                continue
-            for worker in workers:
-                worker.kill()
-            workers = [home.start("worker") for _ in range(2)]
+        workers, blows = [], []
+
+        def strike(*_):
+            """At the worst moment: the server has a mail, and has not said so."""
+            if len(mailbox.received) in (150, 450):
+                blows.append(home.kill_postgres() if victim == "postgres" else [each.kill() for each in workers])
+
+        mailbox.on_data = strike
+        workers += [home.start("worker") for _ in range(2)]
+        for number in (1, 2):
+            eventually(lambda number=number: len(blows) >= number)
+            workers += [home.start("worker") for _ in range(2 * (victim == "worker"))]
         eventually(lambda: shop.audit("mailed"))
 
         assert max(Counter(mailbox.subscribers()).values()) == 1 and shop.price("MUG") == "16.00"
         tally = Counter(row["status"] for row in shop.export("mail", kind="campaign"))
-        assert tally["sent"] + tally["unknown"] == audience and tally["unknown"] <= 2 * 4
+        assert tally["sent"] + tally["unknown"] == audience and 2 <= tally["unknown"] <= 2 * 4
         assert {row["to"] for row in shop.export("mail", kind="campaign", status="sent")} <= set(mailbox.subscribers())

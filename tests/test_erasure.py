@@ -15,7 +15,7 @@ from shoppers import DETAILS, Local, items, lines, opened
 from test_platforms import reading, there  # noqa: F401
 
 from tminus.actions import connections, outside_tools, storefront
-from tminus.actions.customers import erase_customer, export_customer
+from tminus.actions.customers import erase_customer, export_customer, suppress_address
 from tminus.actions.rehearsals import rehearse
 from tminus.actions.stopping import resume_store, stop_store
 from tminus.db.tables import data_tables
@@ -106,7 +106,7 @@ def test_an_import_does_not_bring_them_back_and_no_campaign_reaches_them(live, m
         link = tx.value("SELECT concat_ws('/', store_id, id, unsubscribe_token) FROM customers WHERE email = %s", [ZOE])
     erase(live, " c-7731 ")
     sales, report = live.export_text("sales"), live.load(CUSTOMERS, SALES)
-    connections.suppress(live.app, live.who, ZOE)
+    suppress_address(live.app, live.who, ZOE)
     assert "they were erased: 1 customer" in str(report) and live.export_text("sales") == sales
     live.advance_to("2027-11-26T10:00")
     assert where_found(live.app, live.id) == set() and len(mailbox.subscribers()) == 4 and mailbox.to(ZOE) == []

@@ -7,8 +7,9 @@ from chatting import Chat
 from hypothesis import given
 from hypothesis import strategies as st
 from model_server import ScriptedModel, call
-from shop import day, steady_sales
+from shop import PRODUCTS, Shop, day, steady_sales
 from shoppers import DETAILS, Local, items, lines, small_shop
+from terminal import Terminal
 from test_order_status import ORDERS
 from trace_receivers import Receiver
 
@@ -218,14 +219,14 @@ def test_a_wrong_run_and_a_corrected_draft_fail_until_they_are_mended(shop, repl
     assert "ZeroDivisionError" in replay(wrong).why[0]
 
 
-def test_commands_freeze_replay_and_compare_and_reach_nothing_real(chat, home, tmp_path, mailbox):
-    shop, folder = chat.shop, tmp_path / "cases"
+def test_commands_replay_and_compare_and_reach_nothing_real(chat, new_home, tmp_path, mailbox):
+    home, shop, folder = new_home, chat.shop, tmp_path / "cases"
     shop.add_event()
     shop.approve(shop.reach("purchase_order").id)
     cases.write(frozen(shop, shop.event), folder / "chain.json")
     chat.ask("Hello", "Hello.")
+    cases.write(frozen(shop, chat.id), folder / "assistant.json")
     home.env |= {"TMINUS_DATABASE_URL": shop.app.db.address()}
-    assert home.json("eval", "add", chat.id, folder, "--store", shop.name)["status"] == "passed"
     (folder / "cut.json").write_text((folder / "chain.json").read_text()[:500])
 
     with Receiver() as outside:
@@ -284,25 +285,23 @@ def test_a_damaged_case_is_named_with_its_fault(spoil, said, small_case, scratch
 
 @pytest.fixture(scope="module")
 def small_case(server, tmp_path_factory):
-    from shop import PRODUCTS, Shop
-
     shop = Shop(server, tmp_path_factory.mktemp("small"))
     shop.load(PRODUCTS)
     answer_message(server, shop.id, "Where is my order?")
     return cases.as_text(frozen(shop, last_run(shop)))
 
 
-def test_cases_go_to_langsmith_and_come_back(small_case, tmp_path, monkeypatch):
+def test_cases_go_to_langsmith_and_come_back(small_case, server, tmp_path, monkeypatch):
     (tmp_path / "out" / "orders").mkdir(parents=True)
     (tmp_path / "out" / "orders" / "where.json").write_text(small_case)
     with Receiver() as langsmith:
         monkeypatch.setenv("LANGSMITH_ENDPOINT", langsmith.url)
         monkeypatch.setenv("LANGSMITH_API_KEY", "key")
         for _ in range(2):
-            assert datasets.push(cases.case_files(tmp_path / "out"), "Ours") == datasets.Moved(1, [])
+            assert Terminal(server).json("eval", "push", "Ours", tmp_path / "out") == {"cases": 1, "left_out": []}
         (example,) = langsmith.examples.values()
         assert "answer outcome=incomplete" in example["outputs"]["steps"][0]["must"]
-        assert datasets.pull("Ours", tmp_path / "in").cases == 1
+        assert Terminal(server).run("eval", "pull", "Ours", tmp_path / "in").startswith("1 case in")
         assert (tmp_path / "in" / "orders" / "where.json").read_text() == small_case
         example["outputs"]["steps"][0]["must"] = ["answer outcome=found"]
         assert "differs" in datasets.pull("Ours", tmp_path / "in").left_out[0]

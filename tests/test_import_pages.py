@@ -8,12 +8,7 @@ from playwright.sync_api import expect
 
 from tminus.db import credentials
 from tminus.web.api import imports
-from tminus.web.server import create_web, listen
-
-
-@pytest.fixture(scope="module")
-def web(server):
-    return create_web(server)
+from tminus.web.server import listen
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from processes import COMMAND, eventually
+from processes import eventually
 from programs import resend_command
 from test_order_status import ANN, ORDERS
 from test_outside_tools import approved, tools
@@ -121,12 +121,12 @@ def test_a_program_that_hangs_is_ended_with_its_children(live, monkeypatch, tmp_
         eventually(lambda: held.read() == b"", seconds=10)
 
 
-def test_a_call_under_way_when_tminus_is_killed_is_unknown_and_not_sent_again(home, resend, mock, tmp_path):
-    home.run("init", "Shop", "--currency", "GBP", "--timezone", "Europe/London")
-    add = [*COMMAND, "outside", "add", "resend", "--env", "RESEND_API_KEY", "--env", f"RESEND_BASE_URL={mock.url}"]
-    subprocess.run([*add, "--", *resend], env=home.env, input=KEY, text=True, check=True)
-    proposal_id = home.json("outside", "call", "resend__send-email", json.dumps(MAIL))["proposal_id"]
-    assert '"subject": "Hello"' in home.run("show", proposal_id)
+def test_a_call_under_way_when_tminus_is_killed_is_unknown_and_not_sent_again(home, terminal, resend, mock, tmp_path):
+    terminal.run("init", "Shop", "--currency", "GBP", "--timezone", "Europe/London")
+    add = ["outside", "add", "resend", "--env", "RESEND_API_KEY", "--env", f"RESEND_BASE_URL={mock.url}"]
+    terminal.run(*add, "--", *resend, typed=KEY)
+    proposal_id = terminal.json("outside", "call", "resend__send-email", json.dumps(MAIL))["proposal_id"]
+    assert '"subject": "Hello"' in terminal.run("show", proposal_id)
     mock.answering = False
     approving = home.start("approve", proposal_id)
     eventually(lambda: mock.mails)
@@ -134,16 +134,16 @@ def test_a_call_under_way_when_tminus_is_killed_is_unknown_and_not_sent_again(ho
     approving.wait()
     mock.over.set()
     home.start("worker")
-    eventually(lambda: home.json("outside", "calls")[0]["status"] == "unknown")
+    eventually(lambda: terminal.json("outside", "calls")[0]["status"] == "unknown")
     assert mock.mails == SENT
-    assert "is unknown" in home.run("status")
+    assert "is unknown" in terminal.run("status")
 
-    assert "without asking" in home.run("outside", "mark", "resend__list-domains", "read-only")
-    assert "77 tools" in home.run("outside", "refresh", "resend")
-    assert home.json("outside", "tools", "resend__list-domains")[0]["read_only"]
-    home.run("outside", "remove", "resend")
-    assert home.json("outside", "list") == []
+    assert "without asking" in terminal.run("outside", "mark", "resend__list-domains", "read-only")
+    assert "77 tools" in terminal.run("outside", "refresh", "resend")
+    assert terminal.json("outside", "tools", "resend__list-domains")[0]["read_only"]
+    terminal.run("outside", "remove", "resend")
+    assert terminal.json("outside", "list") == []
     (tmp_path / "orders.csv").write_text(ORDERS.replace("2027", "2020"))
-    home.run("import", tmp_path / "orders.csv")
-    assert "Tracking: UPS 1Z999" in home.run("order-status", "1001", ANN)
-    assert home.attempt("order-status", "--message", "Where is #1001?").returncode == 1
+    terminal.run("import", tmp_path / "orders.csv")
+    assert "Tracking: UPS 1Z999" in terminal.run("order-status", "1001", ANN)
+    assert terminal.attempt("order-status", "--message", "Where is #1001?").returncode == 1

@@ -1,34 +1,19 @@
 """People and tokens in the terminal, and in Chromium at a phone's width."""
 
-import json
-
 import pytest
 from clients import fill, press
 from playwright.sync_api import expect
 from team import PASSWORD, Person, browser, new_address, quick_hashes, with_token  # noqa: F401
-from test_import_pages import site, web  # noqa: F401
-from typer.testing import CliRunner
+from test_import_pages import site  # noqa: F401
 
 from tminus.actions import orders
-from tminus.cli.main import cli
 from tminus.domain.refusal import Refusal
 
 
-@pytest.fixture
-def run(shop):
-    def run(*arguments, as_json=True):
-        env = {"TMINUS_HOME": str(shop.app.config.home), "TMINUS_DATABASE_URL": shop.app.db.address()}
-        line = ["--store", shop.name, *["--json"] * as_json, *map(str, arguments)]
-        printed = CliRunner().invoke(cli, line, env=env, catch_exceptions=False).stdout
-        return json.loads(printed) if as_json else printed
-
-    return run
-
-
-def test_people_are_invited_changed_reset_and_removed_by_command(shop, run):
-    email, client = new_address("bob"), browser(shop.app)
+def test_people_are_invited_changed_reset_and_removed_by_command(shop):
+    run, email, client = shop.terminal.json, new_address("bob"), browser(shop.app)
     link = run("people", "invite", email, "--role", "approver", "--limit", "500")["link"]
-    assert "approver (invited)  500.00" in run("people", "list", as_json=False)
+    assert "approver (invited)  500.00" in shop.command("people", "list")
     with pytest.raises(Refusal, match="not accepted"):
         run("token", "--for", email)
     client.post(link, data={"password": PASSWORD})
@@ -37,14 +22,14 @@ def test_people_are_invited_changed_reset_and_removed_by_command(shop, run):
     assert [(each["joined"], each["spending_limit"]) for each in run("people", "list")] == [(True, None)]
     assert client.post(run("people", "reset", email)["link"], data={"password": "four green jugs"}).status_code == 200
     run("people", "remove", email)
-    assert "Nobody has an account" in run("people", "list", as_json=False)
+    assert "Nobody has an account" in shop.command("people", "list")
 
 
-def test_tokens_are_made_listed_and_revoked_by_command(shop, run):
+def test_tokens_are_made_listed_and_revoked_by_command(shop):
     def may_set(token):
         return with_token(shop.app, token["token"]).patch("/api/settings", json={}).status_code
 
-    vic = Person(shop, "Vic", "viewer")
+    run, vic = shop.terminal.json, Person(shop, "Vic", "viewer")
     made = [
         run("token"),
         run("token", "--scope", "decide", "--label", "Till", "--days", 2),
@@ -53,7 +38,7 @@ def test_tokens_are_made_listed_and_revoked_by_command(shop, run):
     assert list(map(may_set, made)) == [200, 403, 403]
     listed = run("tokens", "list")
     assert [(each["scope"], each["email"]) for each in listed] == [("own", None), ("decide", None), ("read", vic.email)]
-    assert "Till" in run("tokens", "list", as_json=False)
+    assert "Till" in shop.command("tokens", "list")
     run("tokens", "revoke", listed[0]["id"])
     assert list(map(may_set, made)) == [401, 403, 403]
     for refused in (["--for", vic.email, "--scope", "decide"], ["--days", 366]):

@@ -15,6 +15,7 @@ from programs import running
 
 from tminus.actions import connections, documents, sales
 from tminus.actions.checks import check
+from tminus.actions.customers import suppress_address
 from tminus.domain.refusal import Refusal
 
 
@@ -69,7 +70,7 @@ def test_the_stop_button_ends_a_campaign_in_mid_send_and_everyone_is_accounted_f
 def test_an_address_that_does_not_exist_is_suppressed_but_one_refused_by_policy_is_not(live, mailbox):
     mailbox.answers = {"ann@example.com": "550 5.1.1 No such user", "bob@example.com": "550 5.7.1 Looks like spam"}
     ready(live).advance_to("2027-11-27")
-    connections.suppress(live.app, live.who, "CAT@example.com")
+    suppress_address(live.app, live.who, "CAT@example.com")
     live.add_event("2027-12-10", "2027-12-11", name="Next")
     assert live.reach("campaign").title == "Mail 1 subscriber"
 

@@ -25,7 +25,7 @@ def on_calendar(shop):
 @pytest.fixture
 def feed(tmp_path):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     (tmp_path / "private-token.ics").write_text(CALENDAR)
     yield f"http://127.0.0.1:{server.server_port}/private-token.ics", tmp_path / "private-token.ics"
     server.shutdown()
@@ -97,12 +97,12 @@ def test_a_stores_own_model_is_tested_and_never_gets_the_operators_key(shop, mon
         assert check(shop.app, shop.id, "model").failed is None and model.keys == {"Bearer none"}
 
 
-def test_doctor_lists_what_is_missing_and_fails_on_a_dead_mail_server(home, mailbox):
-    home.run("init", "Shop", "--currency", "GBP", "--timezone", "Europe/London")
-    assert "Enter a mail server" in home.run("doctor")
-    home.run("connect", "mail", "127.0.0.1", "--port", mailbox.port)
-    assert "lets us in" in home.run("doctor")
+def test_doctor_lists_what_is_missing_and_fails_on_a_dead_mail_server(terminal, mailbox):
+    terminal.run("init", "Shop", "--currency", "GBP", "--timezone", "Europe/London")
+    assert "Enter a mail server" in terminal.run("doctor")
+    terminal.run("connect", "mail", "127.0.0.1", "--port", mailbox.port)
+    assert "lets us in" in terminal.run("doctor")
     mailbox.stop()
-    result = home.attempt("doctor")
+    result = terminal.attempt("doctor")
     mailbox.start()
     assert result.returncode == 1 and "FAILED mail" in result.stdout

@@ -6,11 +6,9 @@ import pytest
 from shoppers import DETAILS, Local, items, lines, opened, small_shop
 from team import Person, quick_hashes  # noqa: F401
 from test_platforms import reading, there  # noqa: F401
-from typer.testing import CliRunner
 
 from tminus.actions import connections, storefront
 from tminus.actions.imports import import_files
-from tminus.cli.main import cli
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.storefront.report import report
 
@@ -181,13 +179,11 @@ def test_the_owner_runs_the_shop_from_its_pages_and_a_viewer_sees_no_buyer(shop)
     assert "Open the shop" in owner.post("/storefront/close").text and len(shop.audit("storefront")) == 8
 
 
-def test_the_api_and_the_commands_do_the_same(shop, monkeypatch):
-    monkeypatch.setenv("TMINUS_DATABASE_URL", shop.app.db.address())
-    monkeypatch.setenv("TMINUS_HOME", str(shop.app.config.home))
+def test_the_api_and_the_commands_do_the_same(shop):
     owner = Person(shop, "Ann", "owner").browser
 
     def run(*arguments):
-        return CliRunner().invoke(cli, ["--store", shop.name, "storefront", *arguments], catch_exceptions=False).stdout
+        return shop.command("storefront", *arguments)
 
     def post(path, **body):
         return owner.post(f"/api/storefront/{path}", json=body).raise_for_status().json()["outcome"]

@@ -32,11 +32,6 @@ def site(server):
         yield url
 
 
-@pytest.fixture(scope="module")
-def web(server):
-    return create_web(server)
-
-
 @pytest.fixture
 def grocer(server, tmp_path):
     return small_shop(server, tmp_path, "grocer")

@@ -16,7 +16,6 @@ from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.db import credentials
 from tminus.storefront.calls import TOOLS as SHOP_TOOLS
 from tminus.web.access import SESSION_COOKIE, needed
-from tminus.web.server import create_web
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -56,11 +55,6 @@ class Route:
     @property
     def names(self):
         return re.findall(r"{(\w+)", self.path)
-
-
-@pytest.fixture(scope="module")
-def web(server):
-    return create_web(server)
 
 
 @pytest.fixture(scope="module")

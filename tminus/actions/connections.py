@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from contextlib import closing
 from urllib.parse import quote, urlsplit
 
-from tminus.actions.catch_up import catch_up
+from tminus.actions.catch_up import catch_up, catch_up_on
 from tminus.app import App
 from tminus.connectors.network import Network
+from tminus.connectors.platforms.access import is_loopback
 from tminus.connectors.platforms.known import PLATFORMS
-from tminus.db import audiences, audit, mirrors, sales, services, stores
+from tminus.db import audit, mirrors, sales, services, stores
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.db.services import Service
@@ -81,9 +82,11 @@ def allow_writes(app: App, who: Visitor, allowed: bool) -> str:
 
 def sync_now(app: App, who: Visitor) -> None:
     with app.db.write(who.store_id) as tx:
-        services.note(tx, _platform(tx), heard=True)
+        service = _platform(tx)
+        services.note(tx, service, heard=True)
         services.poke(tx)
-    catch_up(app, who.store_id)
+    if failing := catch_up_on(app, who.store_id, f"services:{service.id}"):
+        raise Refusal(f"{failing.what} failed: {failing.cause}")
 
 
 def disconnect(app: App, who: Visitor, service_id: int) -> str:
@@ -137,9 +140,10 @@ def connect_model(app: App, who: Visitor, model: str, url: str, key: str) -> str
     model, url = words.one_line(model)[:200], words.one_line(url) or "https://api.openai.com/v1"
     if not model:
         raise Refusal("Name the model.")
-    return _save(
-        app, who, "model", f"{model} at {_host_of(app, url, 'model')}", {"model": model, "url": url, "key": key.strip()}
-    )
+    host, key = _host_of(app, url, "model"), key.strip()
+    if key and urlsplit(url).scheme == "http" and not is_loopback(host):
+        raise Refusal("Use the model's https address, or no key: with http, others could read the key.")
+    return _save(app, who, "model", f"{model} at {host}", {"model": model, "url": url, "key": key})
 
 
 def subscribe_to_calendar(app: App, who: Visitor, url: str, as_sales: bool) -> str:
@@ -154,18 +158,3 @@ def subscribe_to_calendar(app: App, who: Visitor, url: str, as_sales: bool) -> s
     entries = read_calendar(fetch(Network(app.config.allow_private), url), tx.today, tx.store.zone)
     saved = _save(app, who, "calendar", f"the calendar at {host}", {"url": url}, as_sales=as_sales, by=who.person)
     return f"{saved} It has {words.count(len(entries), 'event')} in the coming year."
-
-
-def suppress(app: App, who: Visitor, address: str, remove: bool = False) -> str:
-    address = address.strip().lower()
-    if not words.is_address(address):
-        raise Refusal(f'"{address}" is not an email address.')
-    with app.db.write(who.store_id) as tx:
-        audiences.suppress(tx, address, None if remove else f"Added by {who.person}")
-        audit.record(
-            tx,
-            "suppressed",
-            f"{'Took an address off' if remove else 'Added an address to'} the suppression list.",
-            actor=who.person,
-        )
-    return f"{address} is {'off' if remove else 'on'} the suppression list."

@@ -1,4 +1,4 @@
-"""A customer's right to see what is held on them, and to have it erased."""
+"""A customer's right to see what is held on them, to have it erased, and to be left out of campaigns."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tminus.actions.catch_up import catch_up
 from tminus.actions.documents import read_artifact
 from tminus.app import App
-from tminus.db import artifacts, audit, customers, erased, mentions, proposals, runs, stores
+from tminus.db import artifacts, audiences, audit, customers, erased, mentions, proposals, runs, stores
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
 from tminus.db.mentions import Mention
@@ -129,3 +129,16 @@ def _files_without(app: App, store_id: int, ids: Iterable[int], person: Person) 
             name, content = read_artifact(app, store_id, artifact_id)
             if (rest := person.taken_out_of(name, content)) != content:
                 yield artifact_id, rest
+
+
+def suppress_address(app: App, who: Visitor, address: str, remove: bool = False) -> str:
+    address = words.one_line(address).lower()
+    if not words.is_address(address):
+        raise Refusal(f'"{address}" is not an email address.')
+    with app.db.write(who.store_id) as tx:
+        if remove and address not in audiences.suppressed(tx):
+            raise NotFound(f"{address} is not on the suppression list.")
+        audiences.suppress(tx, address, None if remove else f"Added by {who.person}")
+        what = "Took an address off" if remove else "Added an address to"
+        audit.record(tx, "suppressed", f"{what} the suppression list.", actor=who.person)
+    return f"{address} is {'off' if remove else 'on'} the suppression list."

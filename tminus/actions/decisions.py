@@ -32,6 +32,11 @@ class Decided:
     successor: str | None = None
     """A proposal that came of this decision: lines that had changed, or a draft that follows a reason."""
 
+    @property
+    def waiting(self) -> str | None:
+        """The proposal to look at next."""
+        return self.id if self.status == "open" else self.successor
+
 
 def decide(
     app: App,

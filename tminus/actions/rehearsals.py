@@ -11,6 +11,7 @@ from tminus.app import App
 from tminus.db import audit, copies, events, proposals, sales
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock
+from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.refusal import Conflict, Refusal
 from tminus.domain.timetable import Timetable
@@ -41,7 +42,7 @@ def rehearse(app: App, who: Visitor, event_id: str, progress: Callable[[str], No
             app.storage.delete_all(str(replaced))
         on_copy = Visitor(store_id, f"{who.person}, rehearsing")
         with app.db.write(store_id) as copy:
-            alone = f" {len(others)} other event(s) before its end are not played." if others else ""
+            alone = f" Not played: {words.count(len(others), 'other event')} before its end." if others else ""
             audit.record(copy, "copied", f"Copied from {tx.store.name}.{alone}", actor=who.person)
         played = add_event(
             app,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
-from tminus.actions.catch_up import catch_up
+from tminus.actions.catch_up import catch_up, catch_up_on
 from tminus.app import App
 from tminus.db import audit, due, runs, stores
 from tminus.db.credentials import Visitor
@@ -47,7 +47,4 @@ def retry(app: App, who: Visitor, work_id: str) -> due.Failing | None:
     with app.db.write(who.store_id) as tx:
         due.retry(tx, work_id)
         audit.record(tx, "retried", f"Asked to try {work_id} again.", actor=who.person)
-    catch_up(app, who.store_id)
-    with app.db.read(who.store_id) as tx:
-        still = (each for each in due.failing(tx) if each.id == work_id)
-        return next((each for each in still if each.retry_at is None or each.retry_at > tx.now), None)
+    return catch_up_on(app, who.store_id, work_id)

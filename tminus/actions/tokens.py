@@ -4,13 +4,22 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tminus.app import App
-from tminus.db import audit, credentials
+from tminus.db import audit, credentials, members
 from tminus.db.credentials import Token, Visitor
 from tminus.domain import words
-from tminus.domain.refusal import NotFound, Refusal
-from tminus.domain.rights import Right
+from tminus.domain.people import email_key
+from tminus.domain.refusal import Conflict, NotFound, Refusal
+from tminus.domain.rights import RIGHT_OF, Right
 
 LONGEST_LABEL, LONGEST_DAYS = 80, 365
+
+
+def member_as_holder(app: App, store_id: int, email: str) -> Visitor:
+    with app.db.read(store_id) as tx:
+        member = members.get(tx, email_key(email))
+    if not member.joined:
+        raise Conflict(f"{member.email} has not accepted the invitation yet.")
+    return Visitor(store_id, member.name, RIGHT_OF[member.role], member.email)
 
 
 def create_token(app: App, who: Visitor, holder: Visitor, scope: Right, label: str, days: int = LONGEST_DAYS) -> str:
@@ -43,6 +52,14 @@ def revoke_token(app: App, who: Visitor, token_id: int) -> str:
         credentials.revoke_token(tx, token_id)
         audit.record(tx, "token", text, actor=who.person)
     return text
+
+
+def revoke_all(app: App, who: Visitor) -> int:
+    """Links, invitations and sessions too."""
+    revoked = credentials.revoke_all(app.db, who.store_id)
+    with app.db.write(who.store_id) as tx:
+        audit.record(tx, "token", f"Revoked every link, session and token: {revoked:,}.", actor=who.person)
+    return revoked
 
 
 def _named(label: str, person: str) -> str:

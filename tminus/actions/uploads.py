@@ -6,7 +6,7 @@ from tminus.db import audit, campaigns, mirrors, services
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock
 from tminus.domain import words
-from tminus.domain.refusal import Conflict
+from tminus.domain.refusal import Conflict, Refusal
 from tminus.tools.uploads import get_upload
 
 
@@ -16,6 +16,8 @@ def confirm_upload(app: App, who: Visitor, version: str) -> str:
         upload = get_upload(tx)
         if upload is None:
             raise Conflict("Nothing is waiting to be uploaded.")
+        if not version:
+            raise Refusal("Name the version that you uploaded. `tminus status` shows it.")
         if upload.version != version:
             raise Conflict("What is due has changed since. Download the files again, upload them, and then confirm.")
         mirrors.uploaded(tx)

@@ -57,7 +57,9 @@ def list_conversations(
 
     own = session(context)
     if delete:
-        assistant.delete_conversation(own.app, own.who, conversation or "")
+        if not conversation:
+            raise Refusal("Say which conversation to delete. `tminus conversations` lists them.")
+        assistant.delete_conversation(own.app, own.who, conversation)
         return own.show({"deleted": conversation}, "Deleted.")
     with own.read() as tx:
         if conversation:

@@ -4,7 +4,6 @@ import shutil
 import sys
 import tempfile
 from contextlib import nullcontext
-from datetime import UTC
 from pathlib import Path
 from typing import Annotated
 
@@ -24,12 +23,6 @@ def _for_all_stores(context: typer.Context) -> Session:
     return own
 
 
-def _show(own: Session, value: object, lines: list[str], beside_file: bool = False) -> None:
-    from tminus.actions.documents import to_json
-
-    print(to_json(value, UTC) if own.as_json else "\n".join(lines), file=sys.stderr if beside_file else sys.stdout)
-
-
 @cli.command()
 def backup(context: typer.Context, file: Annotated[Path, typer.Argument(help="- is standard output.")]) -> None:
     """Save every store, with its files, waiting runs and keys. T-Minus may be running."""
@@ -43,7 +36,7 @@ def backup(context: typer.Context, file: Annotated[Path, typer.Argument(help="- 
         f"Backed up {words.some(made.stores)}, with {words.count(made.artifacts, 'file')}.",
         "It holds your customers and your platform's keys, so keep it private, and on another machine.",
     ]
-    _show(own, made, lines, piped)
+    own.show_without_store(made, *lines, file=sys.stderr if piped else None)
     if made.missing:
         print(f"Missing from storage, and so from the backup: {words.some(made.missing)}.", file=sys.stderr)
 
@@ -67,4 +60,4 @@ def restore(context: typer.Context, file: Annotated[Path, typer.Argument(help="-
             lines.append("  Make sure that the old T-Minus is off, and then run `tminus resume`.")
         else:
             lines.append(f"{store.name} is restored. It is a rehearsal, and carries on.")
-    _show(own, result, lines)
+    own.show_without_store(result, *lines)

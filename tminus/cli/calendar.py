@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tminus.cli.decisions import inbox_lines, report
+from tminus.cli.decisions import inbox_lines
 from tminus.cli.session import Session, session, table
 
 cli = typer.Typer()
@@ -75,7 +75,7 @@ def end_sale(context: typer.Context, event_id: EventId) -> None:
     from tminus.actions import sales
 
     own = session(context)
-    report(own, sales.end_sale(own.app, own.who, event_id))
+    own.report(sales.end_sale(own.app, own.who, event_id))
 
 
 @event.command()
@@ -84,7 +84,7 @@ def code(context: typer.Context, event_id: EventId, code: str, percent: Annotate
     from tminus.actions import sales
 
     own = session(context)
-    report(own, sales.set_code(own.app, own.who, event_id, code, percent))
+    own.report(sales.set_code(own.app, own.who, event_id, code, percent))
 
 
 @event.command()
@@ -93,7 +93,7 @@ def remind(context: typer.Context, event_id: EventId) -> None:
     from tminus.actions import sales
 
     own = session(context)
-    report(own, sales.draft_reminder(own.app, own.who, event_id))
+    own.report(sales.draft_reminder(own.app, own.who, event_id))
 
 
 @event.command()

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
+from tminus.cli.running import DEFAULT_PORT
 from tminus.cli.session import pairs, secret, session, table
 
 cli = typer.Typer()
@@ -103,15 +104,10 @@ def remove(context: typer.Context, service_id: Annotated[int, typer.Argument(met
 def sync(context: typer.Context) -> None:
     """Read what has changed on the platform now."""
     from tminus.actions.connections import sync_now
-    from tminus.db import due
-    from tminus.domain.refusal import Refusal
 
     own = session(context)
     with own.progress("Reading the shop"):
         sync_now(own.app, own.who)
-    with own.read() as tx:
-        for failing in (each for each in due.failing(tx) if each.id.startswith("services")):
-            raise Refusal(f"{failing.what} failed: {failing.cause}")
     own.tell("Up to date.")
 
 
@@ -135,25 +131,6 @@ def upload(
 
 
 @cli.command()
-def suppress(
-    context: typer.Context,
-    address: Annotated[str | None, typer.Argument(help="Default: lists them.")] = None,
-    remove: Annotated[bool, typer.Option("--remove")] = False,
-) -> None:
-    """Keep all campaigns from an address."""
-    from tminus.actions import connections
-    from tminus.db import audiences
-
-    own = session(context)
-    if address:
-        own.tell(connections.suppress(own.app, own.who, address, remove))
-        return
-    with own.read() as tx:
-        found = audiences.suppressed(tx)
-    own.show(found, *table(("Address", "Why"), found.items()))
-
-
-@cli.command()
 def doctor(context: typer.Context) -> None:
     """Check the store, its data, suppliers, limits, mail and model. Exits with 1 if a test fails."""
     from tminus.actions.checks import Part, check
@@ -168,3 +145,16 @@ def doctor(context: typer.Context) -> None:
     own.show(results, *lines)
     if any(each.failed for each in results):
         raise typer.Exit(1)
+
+
+@cli.command()
+def feed(context: typer.Context, change: Annotated[Literal["new", "off"] | None, typer.Argument()] = None) -> None:
+    """Print the secret address of the calendar of deadlines. `new` and `off` both end the old one."""
+    from tminus.actions import attention
+
+    own = session(context)
+    if change:
+        attention.set_feed(own.app, own.who, change == "new")
+    with own.read() as tx:
+        url = attention.feed_address(tx, f"http://127.0.0.1:{DEFAULT_PORT}")
+    own.show({"url": url}, url or "The calendar of deadlines is off. `tminus feed new` gives it an address.")

@@ -1,13 +1,14 @@
 """Commands for a store and its data."""
 
+import io
 import sys
 from base64 import b64encode
 from typing import Annotated, Literal
 
 import typer
 
-from tminus.cli.decisions import report
 from tminus.cli.session import pairs, session, table
+from tminus.domain.refusal import Refusal
 
 cli = typer.Typer()
 
@@ -35,18 +36,15 @@ def init(
 @cli.command()
 def export(context: typer.Context, what: Literal["products", "sales", "purchase-orders", "mail", "audit"]) -> None:
     """Write CSV to standard output."""
-    import csv
-    import io
-
     from tminus.actions import documents
 
     own = session(context)
-    with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stdout:
-        out = io.StringIO(newline="") if own.as_json else stdout
-        documents.export(own.app, own.store_id, what, out)
     if own.as_json:
-        out.seek(0)
-        own.show(list(csv.DictReader(out)))
+        own.show(documents.export_rows(own.app, own.store_id, what))
+    else:
+        assert isinstance(sys.stdout, io.TextIOWrapper)
+        sys.stdout.reconfigure(encoding="utf-8", newline="", write_through=False)
+        documents.export(own.app, own.store_id, what, sys.stdout)
 
 
 @cli.command()
@@ -90,7 +88,9 @@ def mail(
     if stop:
         from tminus.actions.sales import stop_sending
 
-        report(own, stop_sending(own.app, own.who, message_id or 0))
+        if message_id is None:
+            raise Refusal("Say which message to stop. `tminus mail` lists them.")
+        own.report(stop_sending(own.app, own.who, message_id))
         return
     with own.read() as tx:
         if message_id is None:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tminus.cli.session import Session, pairs, session, table
+from tminus.cli.session import Session, outcome_line, pairs, session, table
 from tminus.domain.refusal import Refusal
 
 if TYPE_CHECKING:
-    from tminus.actions.decisions import Decided
     from tminus.db.database import Tx
     from tminus.domain.wishes import Wishes
 
@@ -105,18 +104,9 @@ def _decide_each(
         except Refusal as refusal:
             refusals.append(str(refusal) if proposal_id in str(refusal) else f"{proposal_id}: {refusal}")
     if decided:
-        own.show(decided, *map(_outcome, decided))
+        own.show(decided, *map(outcome_line, decided))
     if refusals:
         sys.exit("\n".join(refusals))
-
-
-def report(own: Session, decided: Decided) -> None:
-    own.show(decided, _outcome(decided))
-
-
-def _outcome(decided: Decided) -> str:
-    waiting = decided.id if decided.status == "open" else decided.successor
-    return decided.outcome + (f" See: tminus show {waiting}" if waiting else "")
 
 
 @cli.command()
@@ -141,7 +131,7 @@ def edit(
     with own.read() as tx:
         for suggestion in proposals.get(tx, proposal_id).evidence.suggestions if take else ():
             edits |= suggestion.edits
-    report(own, decide(own.app, own.who, proposal_id, "edit", edits=edits | pairs(changes or (), "MUG-01=96")))
+    own.report(decide(own.app, own.who, proposal_id, "edit", edits=edits | pairs(changes or (), "MUG-01=96")))
 
 
 @cli.command()
@@ -150,7 +140,7 @@ def redraft(context: typer.Context, proposal_id: Id) -> None:
     from tminus.actions.decisions import draft_again
 
     own = session(context)
-    report(own, draft_again(own.app, own.who, proposal_id))
+    own.report(draft_again(own.app, own.who, proposal_id))
 
 
 @cli.command()
@@ -159,7 +149,7 @@ def undo(context: typer.Context, proposal_id: Id) -> None:
     from tminus.actions import decisions
 
     own = session(context)
-    report(own, decisions.undo(own.app, own.who, proposal_id))
+    own.report(decisions.undo(own.app, own.who, proposal_id))
 
 
 @cli.command("test-mail")
@@ -168,8 +158,7 @@ def test_mail(context: typer.Context, proposal_id: Id) -> None:
     from tminus.actions.sales import send_test
 
     own = session(context)
-    outcome = send_test(own.app, own.who, proposal_id)
-    own.tell(outcome)
+    own.tell(send_test(own.app, own.who, proposal_id))
 
 
 @cli.command()

@@ -11,6 +11,12 @@ from tminus.domain.refusal import Refusal
 
 cli = typer.Typer()
 
+# Spelled out, since loading the readers would slow every command's start.
+Kind = Literal[
+    "suppliers", "sales", "customers", "products", "stock", "supplier-prices", "purchase-orders",
+    "delivery", "policies", "shop-rules",
+]  # fmt: skip
+
 
 @cli.command("import")
 def import_(
@@ -21,7 +27,7 @@ def import_(
         bool, typer.Option("--sales-calendar", help="Every entry of the .ics is a sale.")
     ] = False,
     kind: Annotated[
-        Literal["products", "stock", "sales", "customers", "suppliers", "supplier-prices", "purchase-orders"] | None,
+        Kind | None,
         typer.Option("--as", help="What the files hold. Remembered for their header."),
     ] = None,
     mapped: Annotated[

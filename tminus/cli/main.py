@@ -11,11 +11,9 @@ from typer.core import TyperGroup
 from tminus.cli import (
     activity,
     assistant,
-    attention,
     backups,
     calendar,
     connections,
-    customer_orders,
     customers,
     data,
     decisions,
@@ -53,11 +51,10 @@ cli = typer.Typer(
     cls=_InSections, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 for subject in (
-    *(activity, assistant, attention, backups, calendar, connections, customer_orders, data, decisions, evals),
+    *(activity, assistant, backups, calendar, connections, customers, data, decisions, evals),
     *(imports, outside_tools, people, running, stock, stopping, storefront),
 ):
     cli.add_typer(subject.cli)
-cli.add_typer(customers.cli, name="customer")
 
 
 @cli.callback()
@@ -70,7 +67,7 @@ def options(
     context.obj = Session(context, store, as_json)
 
 
-def _shared_options_first(arguments: list[str]) -> list[str]:
+def shared_options_first(arguments: list[str]) -> list[str]:
     """`--store` and `--json` may stand anywhere on the line."""
     shared, own = [], []
     rest = iter(arguments)
@@ -91,7 +88,7 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        cli(_shared_options_first(sys.argv[1:]), prog_name="tminus")
+        cli(shared_options_first(sys.argv[1:]), prog_name="tminus")
     except Refusal as refusal:
         sys.exit(str(refusal))
     except Exception as error:

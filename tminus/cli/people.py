@@ -6,7 +6,7 @@ import typer
 
 from tminus.cli.running import DEFAULT_PORT, Port
 from tminus.cli.session import Session, login_name, session, table
-from tminus.domain.rights import RIGHT_OF, Right, Role
+from tminus.domain.rights import Right, Role
 from tminus.domain.words import one_line
 
 cli = typer.Typer()
@@ -44,20 +44,12 @@ def token(
     name: Person = "",
 ) -> None:
     """Print a token for the JSON API. Keep it like a password."""
-    from tminus.actions.tokens import create_token
-    from tminus.db import members
+    from tminus.actions.tokens import create_token, member_as_holder
     from tminus.db.credentials import Visitor
-    from tminus.domain.people import email_key
-    from tminus.domain.refusal import Conflict
 
     own = session(context)
-    holder = Visitor(own.store_id, one_line(name) or login_name())
-    if email:
-        with own.read() as tx:
-            member = members.get(tx, email_key(email))
-        if not member.joined:
-            raise Conflict(f"{member.email} has not accepted the invitation yet.")
-        holder = Visitor(own.store_id, member.name, RIGHT_OF[member.role], member.email)
+    operator = Visitor(own.store_id, one_line(name) or login_name())
+    holder = member_as_holder(own.app, own.store_id, email) if email else operator
     secret = create_token(own.app, own.who, holder, scope or holder.right, label, days)
     own.show({"token": secret}, secret)
 
@@ -65,10 +57,10 @@ def token(
 @cli.command("sign-out")
 def sign_out(context: typer.Context) -> None:
     """Revoke all of the store's links, invitations, sessions and tokens."""
-    from tminus.db import credentials
+    from tminus.actions.tokens import revoke_all
 
     own = session(context)
-    revoked = credentials.revoke_all(own.app.db, own.store_id)
+    revoked = revoke_all(own.app, own.who)
     own.show({"revoked": revoked}, f"Revoked {revoked}.")
 
 
@@ -100,8 +92,7 @@ def revoke(context: typer.Context, token_id: Annotated[int, typer.Argument(metav
     from tminus.actions.tokens import revoke_token
 
     own = session(context)
-    outcome = revoke_token(own.app, own.who, token_id)
-    own.tell(outcome)
+    own.tell(revoke_token(own.app, own.who, token_id))
 
 
 @people.command("list")
@@ -147,8 +138,7 @@ def set_role(
     from tminus.actions.people import change_role
 
     own = session(context)
-    outcome = change_role(own.app, own.who, email, role, limit)
-    own.tell(outcome)
+    own.tell(change_role(own.app, own.who, email, role, limit))
 
 
 @people.command()
@@ -157,8 +147,7 @@ def remove(context: typer.Context, email: str) -> None:
     from tminus.actions import people as actions
 
     own = session(context)
-    outcome = actions.remove(own.app, own.who, email)
-    own.tell(outcome)
+    own.tell(actions.remove(own.app, own.who, email))
 
 
 @people.command()

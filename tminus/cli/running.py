@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tminus.cli.session import login_name, session
+from tminus.domain.refusal import Refusal
 
 cli = typer.Typer()
 
@@ -42,12 +43,10 @@ def serve(
     links: Annotated[bool, typer.Option(help="Print sign-in links. Leave them out where output is logged.")] = True,
 ) -> None:
     """Run the web app and a worker, and print a sign-in link."""
-    from tminus.db import stores
     from tminus.web.server import listen, serve
 
     own, socket = session(context), listen(host, port)
-    store_ids = [own.store_id] if own.store_name else list(stores.names(own.app.db))
-    serve(own.app, socket, store_ids if links else [], login_name(), browser=False, worker=worker)
+    serve(own.app, socket, own.store_ids() if links else [], login_name(), browser=False, worker=worker)
 
 
 @cli.command()
@@ -61,11 +60,17 @@ def worker(
     from tminus.logs import start_logging
     from tminus.scheduler.worker import working
 
-    app = session(context).app
+    own = session(context)
+    app = own.app
     if once:
-        for store_id in stores.names(app.db):
+        names = stores.names(app.db, copies=True)
+        for store_id in (store_ids := own.store_ids()):
             catch_up(app, store_id)
+        if own.as_json:
+            own.show_without_store({"stores": [names[each] for each in store_ids]})
         return
+    if own.store_name:
+        raise Refusal("A worker that keeps running serves every store, so leave out --store.")
     start_logging(app.config)
     with working(app):
         print("The worker is running. Press Ctrl+C to stop it.", file=sys.stderr)

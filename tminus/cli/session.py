@@ -6,8 +6,9 @@ import getpass
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -15,6 +16,7 @@ from tminus.domain.refusal import Refusal
 from tminus.domain.words import one_line
 
 if TYPE_CHECKING:
+    from tminus.actions.decisions import Decided
     from tminus.app import App
     from tminus.db.credentials import Visitor
     from tminus.db.database import Tx
@@ -55,14 +57,29 @@ class Session:
     def read(self) -> AbstractContextManager[Tx]:
         return self.app.db.read(self.store_id)
 
+    def store_ids(self) -> list[int]:
+        """For a command that serves every store, unless one is named."""
+        from tminus.db import stores
+
+        return [self.store_id] if self.store_name else list(stores.names(self.app.db))
+
     def show(self, value: object, *lines: str) -> None:
         """The value with `--json`, and otherwise the lines."""
         from tminus.actions.documents import to_json
 
         print(to_json(value, self.store.zone) if self.as_json else "\n".join(lines))
 
+    def show_without_store(self, value: object, *lines: str, file: TextIO | None = None) -> None:
+        """Times are in UTC."""
+        from tminus.actions.documents import to_json
+
+        print(to_json(value, UTC) if self.as_json else "\n".join(lines), file=file)
+
     def tell(self, outcome: str) -> None:
         self.show({"outcome": outcome}, outcome)
+
+    def report(self, decided: Decided) -> None:
+        self.show(decided, outcome_line(decided))
 
     @contextmanager
     def progress(self, text: str) -> Iterator[Callable[[str], None]]:
@@ -81,6 +98,10 @@ def session(context: typer.Context) -> Session:
     return context.obj
 
 
+def outcome_line(decided: Decided) -> str:
+    return decided.outcome + (f" See: tminus show {decided.waiting}" if decided.waiting else "")
+
+
 def login_name() -> str:
     try:
         return getpass.getuser()
@@ -96,12 +117,15 @@ def secret(label: str) -> str:
 
 
 def pairs(typed: Iterable[str], example: str) -> dict[str, str]:
-    found = {}
+    found, seen = {}, set()
     for each in typed:
         name, equals, value = each.partition("=")
         if not equals:
             raise Refusal(f'"{each}" has no value. Write it like {example}.')
-        found[name.strip()] = value
+        if (name := name.strip()).casefold() in seen:
+            raise Refusal(f'"{name}" is given twice. Give it once.')
+        seen.add(name.casefold())
+        found[name] = value
     return found
 
 

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from tminus.cli.decisions import report
 from tminus.cli.session import pairs, session, table
 
 cli = typer.Typer()
@@ -62,7 +61,7 @@ def count(context: typer.Context, counts: Quantities) -> None:
     from tminus.actions.orders import count_stock
 
     own = session(context)
-    report(own, count_stock(own.app, own.who, pairs(counts, "MUG-01=40")))
+    own.report(count_stock(own.app, own.who, pairs(counts, "MUG-01=40")))
 
 
 @order.command("list")
@@ -105,7 +104,7 @@ def new(context: typer.Context, quantities: Quantities) -> None:
     from tminus.actions.orders import draft_order
 
     own = session(context)
-    report(own, draft_order(own.app, own.who, pairs(quantities, "MUG-01=96")))
+    own.report(draft_order(own.app, own.who, pairs(quantities, "MUG-01=96")))
 
 
 @order.command()
@@ -122,7 +121,7 @@ def receive(
     from tminus.actions import orders
 
     own = session(context)
-    report(own, orders.receive(own.app, own.who, number, pairs(quantities or (), "MUG-01=60"), counted, again))
+    own.report(orders.receive(own.app, own.who, number, pairs(quantities or (), "MUG-01=60"), counted, again))
 
 
 @order.command()
@@ -131,7 +130,7 @@ def expect(context: typer.Context, number: str, on: Annotated[str, typer.Option(
     from tminus.actions.orders import change_order
 
     own = session(context)
-    report(own, change_order(own.app, own.who, number, "expect", on))
+    own.report(change_order(own.app, own.who, number, "expect", on))
 
 
 @order.command()
@@ -140,7 +139,7 @@ def close(context: typer.Context, number: str) -> None:
     from tminus.actions.orders import change_order
 
     own = session(context)
-    report(own, change_order(own.app, own.who, number, "close"))
+    own.report(change_order(own.app, own.who, number, "close"))
 
 
 @order.command()
@@ -149,4 +148,4 @@ def cancel(context: typer.Context, number: str) -> None:
     from tminus.actions.orders import change_order
 
     own = session(context)
-    report(own, change_order(own.app, own.who, number, "cancel"))
+    own.report(change_order(own.app, own.who, number, "cancel"))

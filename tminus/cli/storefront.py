@@ -116,5 +116,4 @@ def hand_over(
     from tminus.actions.storefront import close_order
 
     own = session(context)
-    decided = close_order(own.app, own.who, number, cancel)
-    own.show(decided, decided.outcome)
+    own.report(close_order(own.app, own.who, number, cancel))

@@ -3,18 +3,17 @@
 import json
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Query
+from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from tminus.actions import activity
 from tminus.domain.traces import KIND_NAMES, RunKind, dollars
 from tminus.web.access import Visit, needs
-from tminus.web.forms import Text
+from tminus.web.forms import Before, Text
 from tminus.web.render import PAGE, done, page
 
 router = APIRouter()
 
-Before = Annotated[int | None, Query(ge=1, lt=2**62)]
 _LONGEST_SHOWN = 6000
 
 

@@ -1,14 +1,12 @@
 """Searching and editing products and suppliers."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Literal
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 
 from tminus.actions import terms as actions
-from tminus.actions.orders import count_stock
 from tminus.db import terms
 from tminus.db.terms import Lacking, Search
 from tminus.web.access import Visit, needs
@@ -57,11 +55,7 @@ def edit_rows(visit: Visit, table: Literal["products", "suppliers"], fields: Fie
             rows.setdefault(int(key), {})[column] = value
     if not rows:
         return done(visit.request, None, "Nothing had changed.")
-    counts = {f"#{key}": row.pop("on_hand") for key, row in rows.items() if table == "products" and "on_hand" in row}
-    edits = {key: row for key, row in rows.items() if row}
-    decided = [actions.edit_rows(visit.app, visit.who, table, edits)] if edits else []
-    decided += [count_stock(visit.app, visit.who, counts)] if counts else []
-    return after(visit, replace(decided[0], outcome=" ".join(each.outcome for each in decided)), None)
+    return after(visit, actions.edit_rows(visit.app, visit.who, table, rows), None)
 
 
 def _given(fields: Mapping[str, str]) -> dict[str, str]:

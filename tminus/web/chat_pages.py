@@ -1,8 +1,8 @@
 """Conversations with the assistant."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, BackgroundTasks, Query
+from fastapi import APIRouter, BackgroundTasks
 from fastapi.responses import JSONResponse, Response
 
 from tminus.actions import assistant, decisions
@@ -11,14 +11,13 @@ from tminus.db.database import Tx
 from tminus.tools.approvers import hindrance
 from tminus.web import cards
 from tminus.web.access import Visit, needs
-from tminus.web.forms import Skip, Text
+from tminus.web.forms import Before, Skip, Text
 from tminus.web.prose import prose
 from tminus.web.render import PAGE, done, fragment, page
 
 router = APIRouter(prefix="/ask")
 
 ENTRIES = 60
-Before = Annotated[int | None, Query(ge=0, lt=2**62)]
 
 
 @router.get("")

@@ -6,10 +6,9 @@ from fastapi.responses import Response
 from tminus.actions import customers
 from tminus.domain.refusal import Refusal
 from tminus.web.access import Visit, needs
-from tminus.web.api.answers import answer
+from tminus.web.api.answers import answer, as_download
 from tminus.web.forms import Text
 from tminus.web.render import done, page
-from tminus.web.store_pages import as_download
 
 router = APIRouter()
 

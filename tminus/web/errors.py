@@ -1,5 +1,7 @@
 """Every failure as a sentence: JSON for the API and for forms, and a page for a browser."""
 
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import psycopg
@@ -40,6 +42,12 @@ def _way_back(request: Request) -> str:
     return "/" if is_door else own_path(f"{url.path}?{url.query}" if url.query else url.path)
 
 
+def _fault(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not JSON: {fault['ctx']['error']}."
+    return f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}."
+
+
 def _cause(error: Exception) -> tuple[int, str]:
     match error:
         case Unproven():
@@ -53,7 +61,7 @@ def _cause(error: Exception) -> tuple[int, str]:
         case HTTPException():
             return error.status_code, error.detail
         case RequestValidationError():
-            return 422, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+            return 422, " ".join(map(_fault, error.errors()))
         case psycopg.DataError() | UnicodeError():
             return 422, "A value in the request is out of range, or holds a character that text cannot."
         case psycopg.OperationalError():

@@ -9,8 +9,8 @@ from tminus.db import stores, stories
 from tminus.domain.refusal import NotFound
 from tminus.evals import results
 from tminus.web.access import SignedIn, Visit, needs
+from tminus.web.api.answers import as_download
 from tminus.web.render import PAGE, page
-from tminus.web.store_pages import as_download
 
 router = APIRouter()
 

@@ -21,9 +21,9 @@ async def _fields(request: Request) -> dict[str, str]:
 Fields = Annotated[dict[str, str], Depends(_fields)]
 Text = Annotated[str, Form()]
 Skip = Annotated[int, Query(ge=0, le=10**8)]
+Before = Annotated[int | None, Query(ge=0, lt=2**62)]
 
 
 def after(visit: SignedIn, decided: Decided, otherwise: str | None = "/") -> Response:
     """On to the proposal that now waits, if one does."""
-    waiting = decided.id if decided.status == "open" else decided.successor
-    return done(visit.request, f"/proposals/{waiting}" if waiting else otherwise, decided.outcome)
+    return done(visit.request, f"/proposals/{decided.waiting}" if decided.waiting else otherwise, decided.outcome)

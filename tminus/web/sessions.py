@@ -1,5 +1,6 @@
 """A session's cookie, and where a request came from."""
 
+from functools import lru_cache
 from ipaddress import ip_network
 from urllib.parse import quote
 
@@ -44,8 +45,12 @@ def is_https(request: Request) -> bool:
 
 
 def place_of(request: Request) -> str:
+    return _place(request.client.host if request.client else "")
+
+
+@lru_cache(10_000)
+def _place(host: str) -> str:
     """One household has a whole /64 of IPv6 addresses."""
-    host = request.client.host if request.client else ""
     try:
         address = read_address(host)
     except ValueError:

@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from tminus.actions import connections
 from tminus.actions.checks import Part, check
+from tminus.actions.customers import suppress_address
 from tminus.connectors.platforms.known import PLATFORMS
 from tminus.db import audiences, events, services
 from tminus.domain.refusal import Refusal
@@ -71,4 +72,4 @@ def disconnect(visit: Visit, service_id: int) -> Response:
 
 @router.post("/setup/suppress")
 def suppress(visit: Visit, address: Text = "", remove: Text = "") -> Response:
-    return done(visit.request, "/setup", connections.suppress(visit.app, visit.who, address, bool(remove)))
+    return done(visit.request, "/setup", suppress_address(visit.app, visit.who, address, bool(remove)))

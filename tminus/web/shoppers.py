@@ -2,10 +2,7 @@
 
 import hashlib
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Annotated
 
 import anyio
@@ -17,6 +14,7 @@ from tminus.domain.refusal import Refusal
 from tminus.storefront.steps import Page
 from tminus.storefront.trip import Shopper, is_key, new_key
 from tminus.web.access import app_of, refuse_cross_site
+from tminus.web.sessions import place_of
 
 StoreId = Annotated[int, Path(ge=1, lt=2**31)]
 _COOKIE, _A_YEAR = "tminus_shopper", 365 * 24 * 3600
@@ -25,21 +23,12 @@ _COOKIE, _A_YEAR = "tminus_shopper", 365 * 24 * 3600
 _seats = anyio.Semaphore(12)
 
 
-@lru_cache(10_000)
-def _visitor(store_id: int, host: str) -> str:
-    """One household has a whole /64 of IPv6 addresses to choose from."""
-    with suppress(ValueError):
-        if isinstance(address := ip_address(host), IPv6Address):
-            host = str(address.ipv4_mapped or ip_network((address, 64), strict=False))
-    return hashlib.sha256(f"{store_id} {host}".encode()).hexdigest()[:12]
-
-
 def origin_of(request: Request) -> str:
     return f"{request.scope['scheme']}://{request.headers['host']}"
 
 
 def shopper_of(request: Request, store_id: int, cart_id: str, via: Via) -> Shopper:
-    visitor = _visitor(store_id, request.client.host if request.client else "")
+    visitor = hashlib.sha256(f"{store_id} {place_of(request)}".encode()).hexdigest()[:12]
     return Shopper(store_id, cart_id, via, visitor, origin_of(request))
 
 

@@ -1,13 +1,9 @@
 """The audit log, the outbox, the settings and downloads."""
 
-import io
-import tempfile
-from urllib.parse import quote
-
 from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse, Response, StreamingResponse
+from fastapi.responses import PlainTextResponse, Response
 
-from tminus.actions import documents, sales, stores, uploads
+from tminus.actions import sales, stores, uploads
 from tminus.db import audit, mail
 from tminus.domain.refusal import Refusal
 from tminus.web.access import Visit, needs
@@ -87,24 +83,3 @@ def retry(visit: Visit, work_id: str) -> Response:
     if failing := stores.retry(visit.app, visit.who, work_id):
         raise Refusal(f"It failed again: {failing.cause}")
     return done(visit.request, None, "Trying again.")
-
-
-def as_download(name: str) -> dict[str, str]:
-    return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-
-
-def artifact(visit: Visit, artifact_id: int) -> Response:
-    """One of a chain's files."""
-    name, content = documents.read_artifact(visit.app, visit.who.store_id, artifact_id)
-    return Response(content, media_type="application/octet-stream", headers=as_download(name))
-
-
-def export(visit: Visit, name: str) -> Response:
-    """CSV of products, sales, purchase-orders, mail or audit."""
-    # Through a file, so that a slow download holds no transaction open. It goes when the stream is dropped.
-    out = io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="")  # noqa: SIM115
-    documents.export(visit.app, visit.who.store_id, name, out)
-    out.seek(0)
-    return StreamingResponse(
-        iter(lambda: out.read(2**16), ""), media_type="text/csv", headers=as_download(f"{name}.csv")
-    )

@@ -4,8 +4,8 @@ from tminus.actions import activity
 from tminus.db.stories import RunSummary
 from tminus.domain.traces import Label, RunKind
 from tminus.web.access import Visit, needs
-from tminus.web.activity_pages import Before
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
+from tminus.web.forms import Before
 
 router = new_router("activity")
 

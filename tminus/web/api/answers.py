@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Security
 from fastapi.responses import Response
@@ -15,6 +16,10 @@ from tminus.web.access import SignedIn
 
 class Refused(BaseModel):
     detail: str
+
+
+class Told(BaseModel):
+    outcome: str
 
 
 def new_router(tag: str) -> APIRouter:
@@ -41,3 +46,11 @@ def read(visit: SignedIn, query: Callable[[Tx], object]) -> Response:
 
 def answer(visit: SignedIn, value: object) -> Response:
     return read(visit, lambda _: value)
+
+
+def tell(visit: SignedIn, outcome: str) -> Response:
+    return answer(visit, Told(outcome=outcome))
+
+
+def as_download(name: str) -> dict[str, str]:
+    return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"}

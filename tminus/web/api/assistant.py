@@ -4,8 +4,7 @@ from tminus.actions import assistant
 from tminus.db import conversations
 from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
-from tminus.web.chat_pages import Before
-from tminus.web.forms import Skip
+from tminus.web.forms import Before, Skip
 
 router = new_router("assistant")
 

@@ -12,7 +12,6 @@ from tminus.db.due import Failing
 from tminus.domain.letter import Letter
 from tminus.domain.settings import StoreSettings
 from tminus.tools.status import StoreStatus, get_status
-from tminus.web import store_pages
 from tminus.web.access import Visit, needs
 from tminus.web.api.answers import Limit, answer, new_router, read
 
@@ -62,7 +61,3 @@ def change_settings(visit: Visit, given: Annotated[dict[str, str | StrictBool | 
     """`null` brings back a default."""
     typed = {name: "" if value is None else str(value) for name, value in given.items()}
     return answer(visit, stores.change_settings(visit.app, visit.who, typed))
-
-
-router.get("/artifacts/{artifact_id}", response_class=Response)(store_pages.artifact)
-router.get("/export/{name}", response_class=Response)(store_pages.export)

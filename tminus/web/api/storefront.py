@@ -1,7 +1,6 @@
 from typing import Literal
 
 from fastapi.responses import Response
-from pydantic import BaseModel
 
 from tminus.actions import storefront
 from tminus.actions.decisions import Decided
@@ -9,13 +8,9 @@ from tminus.db.shop import orders
 from tminus.domain.shopping.rules import ROWS
 from tminus.storefront.report import Report, report
 from tminus.web.access import Visit, needs
-from tminus.web.api.answers import Arguments, answer, new_router, read
+from tminus.web.api.answers import Arguments, Told, answer, new_router, read, tell
 
 router = new_router("storefront")
-
-
-class Changed(BaseModel):
-    outcome: str
 
 
 class Values(Arguments):
@@ -33,30 +28,30 @@ def get_storefront_report(visit: Visit) -> Response:
     return read(visit, lambda tx: report(tx, visit.app.db.clock()))
 
 
-@router.post("/storefront/enable", response_model=Changed)
+@router.post("/storefront/enable", response_model=Told)
 def enable_storefront(visit: Visit) -> Response:
-    return answer(visit, Changed(outcome=storefront.set_open(visit.app, visit.who, True)))
+    return tell(visit, storefront.set_open(visit.app, visit.who, True))
 
 
-@router.post("/storefront/disable", response_model=Changed)
+@router.post("/storefront/disable", response_model=Told)
 def disable_storefront(visit: Visit) -> Response:
-    return answer(visit, Changed(outcome=storefront.set_open(visit.app, visit.who, False)))
+    return tell(visit, storefront.set_open(visit.app, visit.who, False))
 
 
-@router.post("/storefront/rules", response_model=Changed)
+@router.post("/storefront/rules", response_model=Told)
 def set_shop_rules(visit: Visit, given: Values) -> Response:
-    return answer(visit, Changed(outcome=storefront.set_rules(visit.app, visit.who, given.values)))
+    return tell(visit, storefront.set_rules(visit.app, visit.who, given.values))
 
 
-@router.post("/storefront/listing", response_model=Changed)
+@router.post("/storefront/listing", response_model=Told)
 def set_listing(visit: Visit, given: ListingValues) -> Response:
     outcome = storefront.set_listing(visit.app, visit.who, given.values, given.sku, given.tag)
-    return answer(visit, Changed(outcome=outcome))
+    return tell(visit, outcome)
 
 
-@router.post("/storefront/rows/{rows}", response_model=Changed)
+@router.post("/storefront/rows/{rows}", response_model=Told)
 def put_delivery_or_policy(visit: Visit, rows: Literal["deliveries", "policies"], given: Values) -> Response:
-    return answer(visit, Changed(outcome=storefront.put(visit.app, visit.who, ROWS[rows], given.values)))
+    return tell(visit, storefront.put(visit.app, visit.who, ROWS[rows], given.values))
 
 
 @router.get("/storefront/orders", response_model=list[orders.Waiting])
