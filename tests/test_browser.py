@@ -24,11 +24,11 @@ def open_next(page, title):
         press(page, "Approve")
 
 
-def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, page):
+def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, terminal, page):
     port = free_port()
     server, link = home.serve("demo", "--no-browser", "--port", port)
     page.goto(link)
-    regular = home.export("products")
+    regular = terminal.export("products")
 
     open_next(page, "Kiln Lane Pottery")
     page.get_by_role("link", name="Edit").click()
@@ -44,7 +44,7 @@ def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, 
     home.serve("serve", "--port", port)
     press(page, "Approve")
     expect(page.get_by_role("status")).to_contain_text("Placed PO-0001")
-    assert [row["quantity"] for row in home.export("purchase-orders")].count("600") == 1
+    assert [row["quantity"] for row in terminal.export("purchase-orders")].count("600") == 1
 
     open_next(page, "20% sale")
     page.get_by_text("Reject…").click()
@@ -56,13 +56,13 @@ def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, 
     expect(page.frame_locator("iframe").locator("h1")).to_contain_text("15% off")
     press(page, "Approve")
 
-    (event,) = (each for each in home.json("event", "list") if each["status"] == "planned")
+    (event,) = (each for each in terminal.json("event", "list") if each["status"] == "planned")
     page.goto(f"http://127.0.0.1:{port}/events/{event['id']}")
-    home.run("clock", "advance", "--to", f"{event['first_day']}T10:00", "--no-stop")
+    terminal.run("clock", "advance", "--to", f"{event['first_day']}T10:00", "--no-stop")
     expect(page.locator(".timeline")).to_contain_text("2,000 sent")
     cheaper = [
         now
-        for now, old in zip(home.export("products"), regular, strict=True)
+        for now, old in zip(terminal.export("products"), regular, strict=True)
         if float(now["price"]) < float(old["price"])
     ]
     assert len(cheaper) > 100
@@ -70,23 +70,23 @@ def test_the_demo_runs_a_whole_sale_through_the_pages_and_survives_a_kill(home, 
     day_after = date.fromisoformat(event["last_day"]) + timedelta(1)
     page.get_by_label("Run the clock to").fill(str(day_after))
     press(page, "Run the clock")
-    home.run("clock", "advance", "--to", f"{day_after}T10:00", "--no-stop")
+    terminal.run("clock", "advance", "--to", f"{day_after}T10:00", "--no-stop")
     page.goto(f"http://127.0.0.1:{port}/events/{event['id']}")
     expect(page.locator(".timeline")).to_contain_text("The sale ended")
-    assert [row["price"] for row in home.export("products")] == [row["price"] for row in regular]
+    assert [row["price"] for row in terminal.export("products")] == [row["price"] for row in regular]
 
 
-def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, page, mailbox, tmp_path):
+def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(new_home, page, mailbox, tmp_path):
     today = datetime.now(UTC).date()
     (tmp_path / "products.csv").write_text("sku,title,price,cost,on_hand\nMUG,Mug,20,5,30\n")
     (tmp_path / "sales.csv").write_text(steady_sales({"MUG": 10}, today - timedelta(60), today - timedelta(1)))
-    page.goto(home.serve()[1])
+    page.goto(new_home.serve()[1])
     fill(page, {"The store's name": "Mugs", "Your name": "Owner", "Currency": "usd", "Time zone": "UTC"})
     fill(page, {"Your email": "me@mugs.example", "Choose a password": "three blue mugs"})
     press(page, "Create the store")
     missing = page.get_by_role("region", name="What is still missing")
     expect(missing).to_contain_text("no products")
-    home.run("import", *tmp_path.glob("*.csv"))
+    new_home.run("import", *tmp_path.glob("*.csv"))
 
     page.get_by_role("link", name="Edit products").click()
     page.get_by_label("Supplier: Mug").fill("Potter")
@@ -115,8 +115,8 @@ def test_a_merchant_gets_from_nothing_to_a_first_proposal_in_the_browser(home, p
     assert eventually(lambda: mailbox.to("orders@potter.example"))
 
 
-def test_an_event_is_added_moved_and_cancelled_on_the_calendar_at_phone_width(home, page):
-    home.run("init", "Shop", "--currency", "EUR", "--timezone", "Europe/Paris", "--rehearsal", "2027-03-01")
+def test_an_event_is_added_moved_and_cancelled_on_the_calendar_at_phone_width(home, terminal, page):
+    terminal.run("init", "Shop", "--currency", "EUR", "--timezone", "Europe/Paris", "--rehearsal", "2027-03-01")
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(home.serve()[1])
     page.get_by_role("link", name="Add an event").click()

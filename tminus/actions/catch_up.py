@@ -21,3 +21,11 @@ def catch_up(app: App, store_id: int) -> None:
             run_due(app, store_id, wait=True)
         deliver(app, store_id)
         continue_conversations(app, store_id)
+
+
+def catch_up_on(app: App, store_id: int, work_id: str) -> due.Failing | None:
+    """Catches up, and returns the failure of that work, unless it is now a worker's to try."""
+    catch_up(app, store_id)
+    with app.db.read(store_id) as tx:
+        still = (each for each in due.failing(tx) if each.id == work_id)
+        return next((each for each in still if each.retry_at is None or each.retry_at > tx.now), None)

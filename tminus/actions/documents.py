@@ -1,5 +1,7 @@
 """What a merchant takes away: artifacts, exports and JSON."""
 
+import csv
+import io
 import json
 from dataclasses import is_dataclass
 from datetime import date, datetime, tzinfo
@@ -30,6 +32,13 @@ def export(app: App, store_id: int, name: str, out: TextIO) -> None:
         raise NotFound(f'There is no export "{name}". There is: {", ".join(exports.QUERIES)}.')
     with app.db.read(store_id) as tx:
         spreadsheet.write(out, exports.rows(tx, name), tx.store.zone)
+
+
+def export_rows(app: App, store_id: int, name: str) -> list[dict[str, str]]:
+    """The same cells, without the apostrophe that is there for spreadsheets."""
+    export(app, store_id, name, out := io.StringIO(newline=""))
+    out.seek(0)
+    return [{column: cell.removeprefix("'") for column, cell in row.items()} for row in csv.DictReader(out)]
 
 
 def to_json(value: object, zone: tzinfo) -> str:

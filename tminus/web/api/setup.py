@@ -1,21 +1,24 @@
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from fastapi.responses import Response
+from pydantic import Field
 
-from tminus.actions import connections, uploads
 from tminus.actions import terms as term_actions
+from tminus.actions import uploads
 from tminus.actions.checks import Check, Part, check
+from tminus.actions.customers import suppress_address
 from tminus.actions.decisions import Decided
 from tminus.db import audiences, terms
 from tminus.db.terms import Lacking, Search
 from tminus.domain.catalogue import Supplier
 from tminus.tools.uploads import get_price_file, get_stock_file
 from tminus.web.access import Visit, needs
-from tminus.web.api.answers import Arguments, Limit, answer, new_router, read
+from tminus.web.api.answers import Arguments, Limit, answer, as_download, new_router, read
 from tminus.web.forms import Skip
-from tminus.web.store_pages import as_download
 
 router = new_router("set-up")
+
+Cell = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class Confirmation(Arguments):
@@ -48,7 +51,7 @@ def list_suppliers(visit: Visit, q: str = "") -> Response:
 
 @router.patch("/terms/{table}", response_model=Decided)
 @needs("decide")
-def edit_terms(visit: Visit, table: Literal["products", "suppliers"], given: dict[int, dict[str, str]]) -> Response:
+def edit_terms(visit: Visit, table: Literal["products", "suppliers"], given: dict[int, dict[str, Cell]]) -> Response:
     """By id, the columns to set. An empty value makes one unknown."""
     return answer(visit, term_actions.edit_rows(visit.app, visit.who, table, given))
 
@@ -74,4 +77,4 @@ def list_suppressed(visit: Visit) -> Response:
 
 @router.post("/suppressed", response_model=str)
 def suppress(visit: Visit, given: Suppression) -> Response:
-    return answer(visit, connections.suppress(visit.app, visit.who, given.address, given.remove))
+    return answer(visit, suppress_address(visit.app, visit.who, given.address, given.remove))
