@@ -60,7 +60,13 @@ def measure(size: int) -> dict[str, float]:
     """Returns multiples of the floor, which a machine's drift between the sizes does not move."""
     with gift_store(size) as (app, who):
         event = add_event(app, who, "Black Friday", "2011-11-25", "2011-11-28", "20", None).id
-        advance_clock(app, who, "2011-11-19", stop=False)
+        advance_clock(app, who, "2011-11-11T12:00", stop=False)
+        with app.db.read(who.store_id) as tx:
+            orders = proposals.inbox(tx)
+        for order in orders:
+            decide(app, who, order.id, "approve")
+        # The orders are placed, and the prices wait.
+        advance_clock(app, who, "2011-11-16T12:00", stop=False)
         with app.db.read(who.store_id) as tx:
             longest = next(each.id for each in proposals.of_event(tx, event) if each.kind == "price_change")
         for number in range(4):

@@ -116,3 +116,27 @@ def test_answers_match_the_published_description(web, shop, api, chat):
 def test_bad_requests_get_a_sentence(api, method, path, body, status, message):
     response = api.request(method, path, json=body)
     assert response.status_code == status and message in response.json()["detail"]
+
+
+def test_the_calendar_marks_an_early_order_only_for_an_event_that_buys_from_a_slow_supplier(shop, browser):
+    shop.load("supplier,lead_time_days\nPotter,60\n", "sku,title,price,tags,contains\nKIT,Kit,30.00,sets,MUG x 2\n")
+    shop.load("sku,tags\nRUG,floor\n")
+    for tag in ("kitchen", "sets", "floor"):
+        shop.add_event("2028-03-10", "2028-03-12", tag=tag, name=tag.title())
+    early, usual = (browser.get(f"/calendar?month=2028-{month}").text for month in ("01", "02"))
+    assert [f"Purchase orders: {name}" in early for name in ("Kitchen", "Sets", "Floor")] == [True, True, False]
+    assert "Purchase orders: Floor" in usual
+
+
+def test_a_crowded_month_lists_every_event_a_page_at_a_time(shop, browser):
+    for number in range(27):
+        shop.add_event("2028-03-10", "2028-03-10", name=f"Sale {number:02}")
+    first, second = (browser.get(f"/calendar?month=2028-03&skip={skip}").text for skip in (0, 25))
+    assert "23 more" in first and "Sale 24" in first and "Sale 25" not in first
+    assert "Sale 25" in second and "Sale 26" in second
+
+
+def test_a_title_stays_text_in_a_table_that_can_be_typed_in(shop, browser):
+    shop.load('sku,title,price,supplier\nODD,"""><i>Odd",1.00,"""><u>Maker"\n')
+    for path in ("/products", "/suppliers"):
+        assert "&lt;u&gt;Maker" in (page := browser.get(path).text) and "<u>" not in page and "<i>" not in page

@@ -10,7 +10,7 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.calendar import Event
 from tminus.domain.campaign import Code
-from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Group, Status, Suggestion
+from tminus.domain.proposal import PLANNED_KINDS, Chart, Figure, Group, Proposal, Status, Suggestion
 from tminus.domain.timetable import Step, Timetable
 from tminus.tools.approvers import still_to_approve
 from tminus.tools.pinned import WRITE_TOOLS
@@ -71,13 +71,14 @@ class ProposalView:
 
 
 @read_tool
-def get_proposal(
-    tx: Tx, proposal_id: str, skip: int = 0, most: int | None = None, search: str = "", skip_left_out: int = 0
-) -> ProposalView:
-    found = proposals.get(tx, proposal_id)
+def get_proposal(tx: Tx, proposal_id: str, skip: int = 0, most: int | None = None, search: str = "") -> ProposalView:
+    return view_of(tx, proposals.get(tx, proposal_id), skip, most, search, skip)
+
+
+def view_of(tx: Tx, found: Proposal, skip: int, most: int | None, search: str, skip_left_out: int) -> ProposalView:
     tool, approved = WRITE_TOOLS[found.kind], found.status == "approved"
     preview, terms, undone_by = found.preview, tool.terms(found), proposals.undoing(tx, found.id) if approved else None
-    warnings, history = preview.warnings + found.evidence.warnings, audit.of_proposal(tx, proposal_id)
+    warnings, history = preview.warnings + found.evidence.warnings, audit.of_proposal(tx, found.id)
     if made_at := restored.may_repeat(tx, found):
         since = f"This store was restored from a backup of {tx.store.show_time(made_at)}."
         warnings.insert(0, f"{since} If you approved the same after that, it has gone out, and this would repeat it.")

@@ -15,7 +15,7 @@ from tminus.tools.approvers import hindrance
 from tminus.tools.campaign import SendCampaign
 from tminus.tools.pinned import WRITE_TOOLS
 from tminus.tools.status import get_status
-from tminus.tools.views import get_proposal
+from tminus.tools.views import view_of
 from tminus.web.access import Visit, needs
 from tminus.web.chart import draw
 from tminus.web.forms import Fields, Skip, Text, after
@@ -47,7 +47,8 @@ def proposal(
     visit: Visit, proposal_id: str, skip: Skip = 0, out: Skip = 0, q: str = "", edit: bool = False
 ) -> Response:
     with visit.read() as tx:
-        view = get_proposal(tx, proposal_id, skip, PAGE + 1, q.strip(), out)
+        found = proposals.get(tx, proposal_id)
+        view = view_of(tx, found, skip, PAGE + 1, q.strip(), out)
         is_open = view.status == "open" and view.decide_by > tx.now
         tags = catalogue.tags(tx) if is_open and view.kind == SendCampaign.kind else []
         shown = {"columns": WRITE_TOOLS[view.kind].columns, "drawings": list(map(draw, view.charts)), "tags": tags}
@@ -62,7 +63,7 @@ def proposal(
             is_open=is_open,
             editing=editing,
             parts=[] if editing or q.strip() else parts_of(view, skip),
-            why_not=hindrance(tx, visit.who, proposals.get(tx, proposal_id)) if is_open and may_decide else None,
+            why_not=hindrance(tx, visit.who, found) if is_open and may_decide else None,
             **shown,
             **paging,
         )

@@ -33,7 +33,7 @@ def list_inbox(visit: Visit, skip: Skip = 0, limit: Limit = 100) -> Response:
 
 @router.get("/proposals/{proposal_id}", response_model=views.ProposalView)
 def get_proposal(visit: Visit, proposal_id: str, skip: Skip = 0, limit: Limit = 100_000, search: str = "") -> Response:
-    return read(visit, lambda tx: views.get_proposal(tx, proposal_id, skip, limit, search, skip))
+    return read(visit, lambda tx: views.get_proposal(tx, proposal_id, skip, limit, search))
 
 
 @router.post("/proposals/{proposal_id}/approve", response_model=Decided)
