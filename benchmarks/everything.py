@@ -23,12 +23,12 @@ from benchmarks.uses import commands, routes, shoppers_tools, tools
 from tminus.actions.clock import advance_clock
 
 _UNTIMED = re.compile(
-    r"tminus (demo|serve|worker|mcp|doctor|sync|restore|ask|upload|connect (?!list|remove))"
+    r"tminus (demo|serve|worker|mcp|doctor|sync|restore|ask|upload|export|connect (?!list|remove))"
     r"|tminus (eval (run|push|pull|compare)|outside add)|.*refresh"
     r"|POST (/api)?/(ask|checks|outside|outside/servers|notifications/chat)$"
     r"|POST /setup/(?!disconnect|suppress)|.*(/upload|/webhooks|/start/|/demo/)|(GET|DELETE) .*(/mcp|/evals/compare)$"
 )
-"""These never end, or their time is another service's, or they need a platform, the demo or a server with no store."""
+"""These never end, or their time is another service's, or they need a terminal, a platform, the demo or no store."""
 _LAST = ("delete|erase", "clock", "rehearse", "init")
 """These go last, in this order, so that the others all meet the same store."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import count
 from typing import Any
@@ -10,15 +11,15 @@ from furnished import Furnished
 from shoppers import DETAILS, Local, items, lines, opened
 from team import PASSWORD, Person, new_address
 
-from benchmarks.uses import Values
-from tminus.actions import orders, people, stopping, storefront
+from benchmarks.uses import METRICS_TOKEN, Values
+from tminus.actions import orders, people, stopping
 from tminus.actions.events import add_event
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.assistant.tool import Call
-from tminus.db import campaigns, credentials, events, feeds, outside_tools, proposals, sales, services, stop
+from tminus.db import campaigns, credentials, events, feeds, mail, outside_tools, proposals, sales, services, stop
+from tminus.db.shop import terms
 from tminus.domain.outside import Offer
-from tminus.domain.shopping.rules import Policy
-from tminus.evals.results import Results
+from tminus.evals.results import Result, Results
 from tminus.storefront.calls import TOOLS as SHOP_TOOLS
 from tminus.storefront.steps import Page
 from tminus.storefront.trip import new_key
@@ -26,7 +27,8 @@ from tminus.web.access import SESSION_COOKIE
 
 _numbers, _BROWSER = count(1), new_key()
 _PRICES = {"files": {"files": ("prices.csv", "sku,price\nRUG,101\n")}}
-_RESULTS = Results(name="a", cases=0, passed=0, failed=0, stale=0, damaged=0, model=None, seconds=0, results=[])
+_PASSED = Result(case="a", status="passed")
+_RESULTS = Results(name="a", cases=0, passed=0, failed=0, stale=0, damaged=0, model=None, seconds=0, results=[_PASSED])
 
 
 def _find(store: Furnished, query: Callable[..., Any], *arguments: object) -> Any:
@@ -44,8 +46,8 @@ def _propose(store: Furnished, tool: str, event_id: str) -> str:
 
 def dates(_: Furnished) -> Values:
     """Far enough ahead that no step is due."""
-    day = date(2028, 2, 1) + timedelta(2 * next(_numbers))
-    return {"name": f"Sale {day}", "start": str(day), "end": str(day)}
+    day = date(2028, 2, 1) + timedelta(3 * next(_numbers))
+    return {"name": f"Sale {day}", "start": str(day), "end": str(day + timedelta(1))}
 
 
 def event(store: Furnished) -> Values:
@@ -59,8 +61,8 @@ def drafted_prices(store: Furnished) -> Values:
     return {"proposal_id": waiting[0].id if waiting else _propose(store, "propose_sale", **event(store))}
 
 
-def sale(store: Furnished) -> Values:
-    if not (event_id := _value(store, "SELECT event_id FROM sales WHERE status = 'scheduled'")):
+def sale(store: Furnished, anew: bool = False) -> Values:
+    if anew or not (event_id := _value(store, "SELECT event_id FROM sales WHERE status = 'scheduled' ORDER BY id")):
         store.approve(approved := drafted_prices(store)["proposal_id"])
         event_id = _find(store, proposals.get, approved).event_id
     return {"event_id": event_id, "proposal_id": _find(store, sales.of_event, event_id)[-1].proposal_id}
@@ -71,7 +73,21 @@ def campaign(store: Furnished) -> Values:
     if not _find(store, campaigns.of_event, event_id):
         store.approve(_propose(store, "propose_campaign", event_id))
     (approved, *_) = _find(store, campaigns.of_event, event_id)
-    return {"event_id": event_id, "message_id": approved.message_id, "proposal_id": approved.proposal_id}
+    return {"event_id": event_id, "proposal_id": approved.proposal_id}
+
+
+def mail_going_out(store: Furnished) -> None:
+    with store.write() as tx:
+        message = [store.ids["message_id"]]
+        tx.run("UPDATE mails SET status = 'queued' WHERE message_id = %s", message)
+        tx.run("UPDATE campaigns SET status = 'released' WHERE message_id = %s", message)
+        mail.recount(tx, *message)
+
+
+def spare_stock(store: Furnished) -> Values:
+    store.set(main_location="Shop")
+    store.load("sku,location,on_hand\nRUG,Depot,50\nRUG,Shop,900\n")
+    return {"units": {"RUG": 2}}
 
 
 def suggestion(store: Furnished) -> Values:
@@ -86,8 +102,8 @@ def drafted_order(store: Furnished) -> Values:
     return {"proposal_id": orders.draft_order(store.app, store.who, {"RUG": "42"}).id}
 
 
-def rejected_order(store: Furnished) -> Values:
-    store.reject(**(drafted := drafted_order(store)))
+def rejected_prices(store: Furnished) -> Values:
+    store.reject(**(drafted := drafted_prices(store)))
     return drafted
 
 
@@ -107,11 +123,8 @@ def held(store: Furnished) -> Values:
 
 
 def colleague(store: Furnished) -> Values:
-    return {
-        "email": (person := Person(store, f"Vic{next(_numbers)}", "viewer")).email,
-        "password": PASSWORD,
-        "who": person.who,
-    }
+    person = Person(store, f"Vic{next(_numbers)}", "viewer")
+    return {"email": person.email, "password": PASSWORD, "who": person.who}
 
 
 def link(kind: credentials.Kind) -> Callable[[Furnished], Values]:
@@ -149,7 +162,7 @@ def cart(store: Furnished) -> Values:
     store.shopper.page.set_details(DETAILS)
     store.shopper("add_to_cart", id="RUG")
     known = {"item": _value(store, "SELECT id FROM products WHERE sku = 'RUG'"), "quantity": 2, "query": "mug"}
-    return known | {"items": items({"TEA": 2}), "cart": lines(TEA=1), "checkout": lines(TEA=1), "recipient": "a cook"}
+    return known | {"items": items({"TEA": 2}), "cart": lines(TEA=1), "checkout": lines(TEA=1), "recipient": "tea"}
 
 
 def blocked(store: Furnished) -> Values:
@@ -176,23 +189,30 @@ def customer(store: Furnished) -> Values:
     return {"customer": address, "address": address, "customer_id": key, "token": secret}
 
 
-def _rpc(name: str) -> Values:
-    return {"request": {"json": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name}}}}
+def _rpc(store: Furnished, name: str) -> Values:
+    secret = credentials.issue(store.app.db, "token", replace(store.owner.who, right="propose"))
+    return {
+        "request": {"json": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name}}},
+        "headers": {"authorization": f"Bearer {secret}", "accept": "application/json, text/event-stream"},
+    }
 
 
 FITTING: dict[str, Values | Callable[[Furnished], object]] = {
     "(POST.*/events|event add|propose_event)$": dates,
     "propose_sale$": event,
-    "event.*([ /_]move|cancel|code|end-sale)|sale_end|discount_code|propose_campaign$|(l_id}/|[_ ])undo": sale,
+    "event.*([ /_]move|cancel|end-sale)|sale_end|(l_id}/|[_ ])undo": sale,
     "(event.|/)move$": dates,
-    "remind|campaign_stop|/mail/.*/stop|/test$|test-mail|proposal_id}/mail": campaign,
+    "event.*code|discount_code": lambda store: event(store) | {"code": f"SAVE{next(_numbers)}"},
+    "propose_campaign$": lambda store: sale(store, anew=True),
+    "/mail/.*/stop": mail_going_out,
+    "remind|campaign_stop|/test$|test-mail|proposal_id}/mail": campaign,
     "pick": suggestion,
     "rehearse": lambda store: {"event_id": store.add_event("2027-12-24", "2027-12-27", name=dates(store)["name"])},
     "approve|reject|verdict": drafted_order,
-    "edit$|redraft$|proposals/{proposal_id}$|tminus show|get_proposal": drafted_prices,
+    "edit$|[ /]redraft$|proposals/{proposal_id}$|tminus show|get_proposal": drafted_prices,
     "POST.*/edit": {"set": {"TEA": "9"}, "form": {"TEA": "9"}},
     "tminus edit": {"words": "{proposal_id} --set TEA=9.5"},
-    "propose_redraft": rejected_order,
+    "propose_redraft": rejected_prices,
     "POST.*/orders/{number}|order (receive|expect|close|cancel)|order_change|receipt": order,
     "order expect": {"on": "2027-12-20"},
     "POST /(orders|counts)$": {"units": 42},
@@ -209,7 +229,9 @@ FITTING: dict[str, Values | Callable[[Furnished], object]] = {
     "/products/all": {"form": {"pack_size": "2"}},
     "/suppliers/all": {"form": {"lead_time_days": "6"}},
     "/api/terms": lambda store: {"request": {"json": {store.values["skus"][0][1:]: {"pack_size": "3"}}}},
-    "_terms$": {"pack_size": 5, "lead_time_days": 9},
+    "_terms$": {"pack_size": 7, "lead_time_days": 9, "supplier": "Weaver"},
+    "propose_transfer": spare_stock,
+    "GET /api/export": {"name": "sales"},
     "propose_restock": {"supplier": "Potter", "until": "2028-03-01"},
     "(PATCH /api|POST )/settings": {"request": {"json": {"review_days": "4"}}},
     "POST /settings": {"request": {"data": {"review_days": "3"}}},
@@ -235,7 +257,7 @@ FITTING: dict[str, Values | Callable[[Furnished], object]] = {
     "storefront.listing": {"values": (none := {"allergens": "none"}), "sku": "TEA", "form": {"tag": "gifts", **none}},
     "storefront listing": {"words": "RUG allergens=none"},
     "storefront/rows": {"values": (policy := {"policy": "Sale", "text": "No returns."}), "form": policy},
-    "storefront/rows.*remove": lambda store: storefront.put(store.app, store.who, Policy, policy) and {"form": {}},
+    "storefront/rows.*remove": {"form": {"name": "Sale"}},
     "shopper's|/shop/": cart,
     "search_catalog": {"catalog": {"query": "mug"}},
     "lookup_catalog|'s get_product": lambda _: {"catalog": {"id": "TEA"}},
@@ -248,13 +270,17 @@ FITTING: dict[str, Values | Callable[[Furnished], object]] = {
     "request_quote": lambda store: store.shopper("evaluate_shopping_plan", items=items({"TEA": 60})),
     "/release": lambda store: store.shopper("reserve_item", id="RUG"),
     "'s (get|update|complete|cancel)_checkout|/answer": checkout,
-    "'s get_order|/shop/.*/orders/|storefront/orders/|hand-over": shop_order,
+    "'s get_order|/shop/.*/orders/|storefront/orders/|hand-over|order-status|customer_order$": shop_order,
+    "tminus order-status": {"words": "{number} {email}"},
+    "/display/": lambda store: {"key": _find(store, terms.get).display_key},
+    "/shop/.*/code": lambda store: opened(store, groups="trade=OAK-2291") and {"code": "OAK-2291"},
+    "/metrics": {"headers": {"authorization": f"Bearer {METRICS_TOKEN}"}},
     "/shop/.*/call": {"request": {"json": {"name": "get_cart", "arguments": {}, "via": "native"}}},
     "/shop/.*/details": {"form": DETAILS},
     "/shop/.*/ask": {"form": {"request": "a mug"}},
     "/shop/.*/cart/": lambda _: {"cart_id": new_key()},
-    "POST /mcp": _rpc("list_proposals"),
-    "POST /shop.*/mcp": _rpc("get_cart"),
+    "POST /mcp": lambda store: _rpc(store, "list_proposals"),
+    "POST /shop.*/mcp": lambda store: _rpc(store, "get_cart"),
 }
 """By a pattern for uses' names: values, or what prepares the store and may return some. Later ones count for more."""
 

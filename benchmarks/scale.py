@@ -53,11 +53,14 @@ def _waiting(home: Path, stores: int) -> None:
                    SELECT n, n, currency, timezone, settings FROM stores, generate_series(2, %s) n""",
                 [stores],
             )
+            # Checking each copy's foreign keys would take longer than making it.
+            conn.execute("SET session_replication_role = replica")
             for table, key in _COPIED.items():
                 own = "s.id" if key == "store_id" else "s.id || substr(thread_id, 2)"
+                names = [column.name for column in conn.execute(f"SELECT * FROM {table} LIMIT 0").description]
                 conn.execute(
-                    f"""INSERT INTO {table} SELECT copy.* FROM stores s, {table} t,
-                               jsonb_populate_record(t, jsonb_build_object('{key}', {own})) copy
+                    f"""INSERT INTO {table} SELECT {", ".join(own if name == key else f"t.{name}" for name in names)}
+                        FROM stores s, {table} t
                         WHERE s.id > 1 {"AND t.graph = 'chain'" if table == "runs" else ""}"""
                 )
             conn.execute("VACUUM ANALYZE")

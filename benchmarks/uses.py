@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import typer
 from fastapi.routing import iter_route_contexts
+from fastapi.testclient import TestClient
 from furnished import Furnished
-from team import JSON, browser
+from pydantic import SecretStr
 from typer.testing import CliRunner
 
 from tminus.assistant.catalogue import OWN_TOOLS
@@ -22,6 +23,7 @@ from tminus.storefront.calls import TOOLS as SHOP_TOOLS
 from tminus.web.server import create_web
 
 Values = Mapping[str, Any]
+METRICS_TOKEN = "for the benchmark alone"
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ def _arguments(store: Furnished, schema: Values, given: Values) -> dict[str, Any
 
 
 def routes(store: Furnished) -> Iterator[Use]:
-    web, client = create_web(store.app), browser(store.app, base_url="http://localhost", follow_redirects=False)
-    described = web.openapi()
+    config = store.app.config.model_copy(update={"metrics_token": SecretStr(METRICS_TOKEN)})
+    web = create_web(replace(store.app, config=config))
+    client, described = TestClient(web, "http://localhost", follow_redirects=False), web.openapi()
 
     def ask(method: str, path: str, given: Values) -> object:
         names = re.findall(r"{(\w+)", path)
@@ -59,8 +62,8 @@ def routes(store: Furnished) -> Iterator[Use]:
             request = {
                 "data": given.get("form") or {name: str(value) for name, value in (store.values | given).items()}
             }
-        headers = {"cookie": given["cookie"]} | ({} if method == "GET" else JSON)
-        answer = client.request(method, url, headers=headers, **request)
+        headers = {"cookie": given["cookie"], "accept": "*/*" if method == "GET" else "application/json"}
+        answer = client.request(method, url, headers=headers | given.get("headers", {}), **request)
         return (answer.status_code >= 400 or b'"refused":true' in answer.content[-20:]) and answer.text[-150:]
 
     for each in iter_route_contexts(web.routes):
@@ -76,10 +79,9 @@ def commands(store: Furnished) -> Iterator[Use]:
         known |= {"ids": known["proposal_id"], "event": known["event_id"], "run": known["run_id"]}
         for each in (each for each in command.params if each.required and "words" not in given):
             words = [*words, *each.opts[: each.param_type_name == "option"], str(known.get(each.name, "1"))]
+        words = [*words, *given.get("words", "").format(**known).split()]
         with chdir(store.folder):
-            ran = CliRunner().invoke(
-                cli, ["--store", store.name, *words, *given.get("words", "").format(**known).split()]
-            )
+            ran = CliRunner().invoke(cli, words)
         return ran.exit_code and f"{ran.exception} {ran.output[-150:]}"
 
     def under(command: Any, names: list[str]) -> Iterator[Use]:

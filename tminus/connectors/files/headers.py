@@ -63,6 +63,14 @@ def _without_brackets(header: str) -> str:
     return _spelling(re.sub(r"\(.*?\)", "", header))
 
 
+_KNOWN = {
+    _spelling(name)
+    for layout in (*EXPORTS, *BY_SIGNS, *BY_COUNT, *OWN.values())
+    for column in layout.columns
+    for name in column.headers
+}
+
+
 def header_hash(cells: Sequence[str]) -> str:
     return hashlib.sha256(" ".join(sorted(filter(None, map(_spelling, cells)))).encode()).hexdigest()
 
@@ -71,16 +79,22 @@ def find_header(lines: list[str], choice: Choice, remembered: Mapping[str, Choic
     """The row, delimiter and layout that together know most columns. It may still not do: see `check`."""
     if not "".join(lines).strip():
         raise Refusal("it is empty.")
-    candidates = []
+    candidates: list[Header] = []
+    has_one = False
     for delimiter in ",;\t|":
         rows = csv.reader((line[:50_000] for line in lines), delimiter=delimiter, skipinitialspace=True)
         for row, cells in enumerate(islice(rows, HEADER_WITHIN_LINES), 1):
             own = _merged(choice, remembered.get(header_hash(cells)))
+            names = (*map(_spelling, cells), *map(_without_brackets, cells))
+            # A row of data cannot outdo a header, and trying every layout on each is most of a small import.
+            if has_one and not own.columns and _KNOWN.isdisjoint(names):
+                continue
             layouts = _layouts(cells, own.kind)
             candidates += [
                 Header(cells, row, rows.line_num, delimiter, layout, _match(layout, cells, own.columns), own)
                 for layout in layouts
             ]
+            has_one = has_one or any(each.places and not each.lacking for each in candidates[-len(layouts) :])
 
     def merit(each: Header) -> tuple[int, ...]:
         filled = 0 if each.places else sum(bool(re.search(r"[^\W\d]", cell)) for cell in each.cells)
