@@ -1,10 +1,11 @@
 """Approving a week's ordinary restocks with one press. Each is still a decision of its own, with its own checks."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from tminus.actions.decisions import decide
 from tminus.app import App
-from tminus.db import proposals, restored
+from tminus.db import proposals
 from tminus.db.credentials import Visitor
 from tminus.db.database import Tx
 from tminus.db.routine import placed_for, plain_restocks
@@ -17,8 +18,12 @@ def routine_orders(tx: Tx, who: Visitor, among: Sequence[str]) -> list[str]:
     """Those whose own page would warn this person of nothing, and on which their word is enough."""
     if not (among and who.may("decide")):
         return []
-    found = (proposals.get(tx, each) for each in plain_restocks(tx, among))
-    plain = {p.id for p in found if not (needs_two(tx, p) or hindrance(tx, who, p) or restored.may_repeat(tx, p))}
+
+    def is_beyond_them(proposal_id: str) -> bool:
+        return needs_two(tx, found := proposals.get(tx, proposal_id)) or hindrance(tx, who, found) is not None
+
+    # Whoever may approve one order alone may approve the cheaper ones too.
+    plain = set(dropwhile(is_beyond_them, plain_restocks(tx, among)))
     return [each for each in dict.fromkeys(among) if each in plain]
 
 

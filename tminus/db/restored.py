@@ -11,6 +11,10 @@ HARMLESS_TWICE = (
     *("event", "terms", "stock_adjustment", "quote", "shop_order"),
 )
 """Any other kind would happen twice outside, or on a platform's count, if it were approved again."""
+BACKUP_BEFORE = """(SELECT max(backup_at) FROM stops WHERE backup_at IS NOT NULL AND (
+    p.created_at <= coalesce(resumed_at, 'infinity')
+    OR EXISTS (SELECT FROM events WHERE id = p.event_id AND first_day <= at::date + 1)))"""
+"""When the backup was made after which the same as proposal `p` may have been approved. Null if there was none."""
 
 
 def drop_old_notices(tx: Tx) -> None:
@@ -53,10 +57,5 @@ def may_repeat(tx: Tx, proposal: Proposal) -> datetime | None:
     """The time of the backup, if the same may have been approved after it, where it was made."""
     if proposal.status != "open" or proposal.kind in HARMLESS_TWICE:
         return None
-    made_at: datetime | None = tx.value(
-        """SELECT max(backup_at) FROM stops WHERE backup_at IS NOT NULL AND (
-               %(drafted)s <= coalesce(resumed_at, 'infinity')
-               OR EXISTS (SELECT FROM events WHERE id = %(event)s AND first_day <= at::date + 1))""",
-        {"drafted": proposal.created_at, "event": proposal.event_id},
-    )
+    made_at: datetime | None = tx.value(f"SELECT {BACKUP_BEFORE} FROM proposals p WHERE id = %s", [proposal.id])
     return made_at
