@@ -3,11 +3,12 @@
 import re
 
 import pytest
+from clients import serving
 from fastapi.routing import iter_route_contexts
 from furnished import Furnished
 from playwright.sync_api import expect
 from programs import npm_package
-from shoppers import DETAILS, Local, lines, serving
+from shoppers import DETAILS, Local, lines
 from team import browser, new_address, quick_hashes  # noqa: F401
 
 from tminus.actions import people

@@ -2,15 +2,13 @@
 
 import json
 import re
-import socket
 import threading
-from contextlib import contextmanager
 
 import anyio
 import httpx
 import pytest
-import uvicorn
 from chatting import rows
+from clients import serving
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -25,26 +23,13 @@ from tminus.web.prose import prose
 COUNT = call("propose_stock_count", counts={"MUG": 5})
 
 
-@contextmanager
-def served(web):
-    listening = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(web, lifespan="off", log_config=None))
-    thread = threading.Thread(target=server.run, args=[[listening]], daemon=True)
-    thread.start()
-    try:
-        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
-    finally:
-        server.should_exit = True
-        thread.join(30)
-
-
-def test_the_chat_streams_shows_cards_takes_decisions_and_loads_nothing_that_the_model_names(web, shop, chat, page):
+def test_the_chat_streams_shows_cards_takes_decisions_and_loads_nothing_that_the_model_names(shop, chat, page):
     elsewhere, halfway, asked_for = f"{chat.model.url}/leak", threading.Event(), []
     shop.load("sku,title\nMUG,<b>Mug</b>\n")
     lure = f"![x]({elsewhere}) [click]({elsewhere}) <img src={elsewhere}> <{elsewhere}>"
     chat.model.pause_before = {" Second": halfway}
     chat.model.answers += [[call("list_stockouts", before="2027-12-25"), COUNT], f"First. Second: {lure}"]
-    with served(web) as url:
+    with serving(shop.app) as url:
         page.on("request", lambda request: asked_for.append(request.url))
         page.goto(f"{url}/sign-in/{credentials.issue(shop.app.db, 'link', shop.who)}")
         page.get_by_role("link", name="Ask").click()
@@ -155,9 +140,9 @@ def test_an_agent_on_stdio_reads_and_proposes(shop, terminal):
 
 
 @pytest.mark.parametrize(("scope", "proposals"), [("read", 0), ("propose", 1)])
-def test_an_agent_over_http_gets_what_its_token_allows_and_can_never_approve(web, shop, scope, proposals):
+def test_an_agent_over_http_gets_what_its_token_allows_and_can_never_approve(shop, scope, proposals):
     headers = {"authorization": f"Bearer {credentials.issue(shop.app.db, 'token', shop.who.at_most(scope))}"}
-    with served(web) as url:
+    with serving(shop.app) as url:
         streams = streamable_http_client(f"{url}/mcp", http_client=httpx.AsyncClient(headers=headers, trust_env=False))
         assert all(anyio.run(reads_and_proposes, streams).values()) == (scope == "read")
         assert len(shop.inbox()) == proposals

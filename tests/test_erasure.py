@@ -18,7 +18,7 @@ from tminus.actions import connections, outside_tools, storefront
 from tminus.actions.customers import erase_customer, export_customer, suppress_address
 from tminus.actions.rehearsals import rehearse
 from tminus.actions.stopping import resume_store, stop_store
-from tminus.db.tables import data_tables
+from tminus.db.tables import CHECKPOINT_TABLES, data_tables, store_tables
 from tminus.domain.person import Person
 from tminus.domain.refusal import Conflict, NotFound
 from tminus.web.server import create_web
@@ -39,15 +39,14 @@ def where_found(app, *store_ids, pattern=TRACES):
     """Every column of every table, and every file."""
     found = set()
     with app.db.connection() as conn:
+        # The server holds the rows of every earlier test too.
+        whose = dict.fromkeys(store_tables(conn), "store_id = ANY(%(ids)s)")
+        whose |= dict.fromkeys(CHECKPOINT_TABLES, "split_part(thread_id, ':', 1)::int = ANY(%(ids)s)")
         for table in data_tables(conn):
-            rows = conn.execute(f"SELECT * FROM {table}")
-            names = [column.name for column in rows.description]
-            for row in (dict(zip(names, each, strict=True)) for each in rows):
-                if int(str(row.get("store_id") or row.get("thread_id") or store_ids[0]).split(":")[0]) in store_ids:
-                    as_bytes = {
-                        name: each if isinstance(each, bytes) else str(each).encode() for name, each in row.items()
-                    }
-                    found |= {table for each in as_bytes.values() if pattern.search(each)}
+            rows = conn.execute(f"SELECT * FROM {table} WHERE {whose.get(table, 'true')}", {"ids": list(store_ids)})
+            cells = (each if isinstance(each, bytes) else str(each).encode() for row in rows for each in row)
+            if any(map(pattern.search, cells)):
+                found.add(table)
     files = (path for each in store_ids for path in (app.config.folder / "artifacts" / str(each)).rglob("*.*"))
     return found | {"files" for path in files if pattern.search(path.read_bytes())}
 

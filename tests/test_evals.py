@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from fnmatch import fnmatchcase
 
 import pytest
@@ -131,8 +132,8 @@ def test_a_conversation_replays_with_nobodys_details_and_goes_stale_with_its_pro
 
     case = frozen(shop, chat.id)
     text = cases.as_text(case).lower()
-    private = ("annika", "quibell", "åberg", "ann@", "zed@", "7712", "elm road", "farrow", "old mill", "sk-secret")
-    assert [each for each in private if each in text] == []
+    private = ("annika", "quibell", "åberg", "ann@", "zed@", "elm road", "farrow", "old mill", "sk-secret")
+    assert [each for each in private if each in text] == [] and not re.search(r"\b7712[34]\b", text)
     assert [step.do for step in case.steps] == ["answer", "answer", "resume", "answer"]
     assert "call get_customer_order number=1001" in case.steps[0].must
     assert replay(case).why == []
@@ -196,7 +197,8 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     with shop.read() as tx:
         traced = tx.value("SELECT string_agg(turns::text, '') FROM turns")
     for text in (cases.as_text(case), traced):
-        assert [each for each in private if each.lower() in text.lower()] == []
+        # A postcode's digits may by chance be part of a time or a hash.
+        assert [each for each in private if re.search(rf"(?<![\d.]){re.escape(each)}(?!\d)", text, re.I)] == []
     assert "Wilhelmina" not in cases.as_text(case)
     assert [step.do for step in case.steps][-3:] == ["request_quote", "resume", "ask"]
     assert "write cart BLANKS quantity=1" in case.steps[0].must and len(case.shop.tables["carts"].rows) == 1

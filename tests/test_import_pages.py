@@ -1,14 +1,11 @@
 import json
-import threading
 
 import pytest
-import uvicorn
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from tminus.db import credentials
 from tminus.web.api import imports
-from tminus.web.server import listen
 
 
 @pytest.fixture
@@ -63,17 +60,6 @@ def test_a_strangers_upload_is_not_read(web, path):
 def test_an_imported_order_has_its_page_like_any_other(api, empty_shop):
     empty_shop.load("sku\nMUG\n", "po,supplier,sku,qty\n7,Potter,MUG,3\n")
     assert "PO-0001" in api.get("/orders").text and "MUG" in api.get("/orders/PO-0001").text
-
-
-@pytest.fixture
-def site(web):
-    with listen("127.0.0.1", 0) as listening:
-        server = uvicorn.Server(uvicorn.Config(web, log_level="warning", lifespan="off", timeout_graceful_shutdown=1))
-        thread = threading.Thread(target=server.run, args=([listening],))
-        thread.start()
-        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
 
 
 def test_a_dropped_file_is_mapped_previewed_and_imported_in_the_browser(site, page, empty_shop):

@@ -60,7 +60,7 @@ def mock():
     with ThreadingHTTPServer(("127.0.0.1", 0), Api) as server:
         server.mails, server.answering, server.over = [], True, threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.over.set()
         server.shutdown()

@@ -4,7 +4,6 @@ import pytest
 from clients import fill, press
 from playwright.sync_api import expect
 from team import PASSWORD, Person, browser, new_address, quick_hashes, with_token  # noqa: F401
-from test_import_pages import site  # noqa: F401
 
 from tminus.actions import orders
 from tminus.domain.refusal import Refusal
@@ -46,7 +45,7 @@ def test_tokens_are_made_listed_and_revoked_by_command(shop):
             run("token", *refused)
 
 
-def test_an_owner_invites_an_approver_and_both_approve_an_order_on_a_phone(shop, site, page):  # noqa: F811
+def test_an_owner_invites_an_approver_and_both_approve_an_order_on_a_phone(shop, site, page):
     shop.set(second_approval_above=1000)
     ann, order = Person(shop, "Ann", "owner"), orders.draft_order(shop.app, shop.who, {"RUG": "60"}).id
     page.set_viewport_size({"width": 360, "height": 700})

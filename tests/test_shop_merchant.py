@@ -188,8 +188,9 @@ def test_the_api_and_the_commands_do_the_same(shop):
     def post(path, **body):
         return owner.post(f"/api/storefront/{path}", json=body).raise_for_status().json()["outcome"]
 
-    assert f"/shop/{shop.id}/mcp" in run("enable") and "30" in run("rules", "hold_minutes=30")
-    assert "milk" in run("listing", "TEA", "allergens=milk") and "Allergens: Unknown for 3 products" in run("report")
+    assert f"/shop/{shop.id}/mcp" in run("enable") and "hold_minutes  30" in run("rules", "hold_minutes=30")
+    assert json.loads(run("listing", "TEA", "allergens=milk", "--json"))["allergens"] == "milk"
+    assert "Allergens: Unknown for 3 products" in run("report")
     Local(shop).order(TEA=2), Local(shop).order(MUG=1)
     assert "$20.00  2 × TEA" in run("orders") and "Cancelled order S1001" in run("hand-over", "S1001", "--cancel")
     assert [each["number"] for each in owner.get("/api/storefront/orders").json()] == ["S1002"]

@@ -1,40 +1,28 @@
 """The five missions, each through Chromium's native WebMCP and over the wire. The shopper answers on the page."""
 
 import json
-import shutil
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 
 import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
+from clients import launched, new_page
 from model_server import ScriptedModel, call
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from processes import eventually
-from shoppers import DETAILS, Local, Native, items, lines, plain_http, remote, serving, session_at, small_shop
+from shoppers import DETAILS, Local, Native, items, lines, plain_http, remote, session_at, small_shop
 
 from tminus.db import services
 from tminus.db.shop import orders, terms
 
 
 @pytest.fixture(scope="module")
-def site(server):
-    with serving(server) as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
 def chromium():
-    with sync_playwright() as playwright:
-        found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
-        program = next(filter(None, found), playwright.chromium.executable_path)
-        if not Path(program).exists():
-            pytest.skip("needs Chromium")
-        expect.set_options(timeout=30_000)
-        yield playwright.chromium.launch(executable_path=program, args=["--enable-features=WebMCP"])
+    with launched("--enable-features=WebMCP") as browser:
+        yield browser
 
 
 @dataclass
@@ -76,8 +64,7 @@ class Mission:
 @pytest.fixture
 def begin(server, site, chromium, tmp_path):
     with ExitStack() as stack:
-        page, errors = stack.enter_context(chromium.new_context()).new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
+        page = stack.enter_context(new_page(chromium))
 
         def start(which, via):
             shop = small_shop(server, tmp_path, which)
@@ -88,7 +75,6 @@ def begin(server, site, chromium, tmp_path):
             return Mission(shop, page, agent, via, url)
 
         yield start
-        assert errors == []
 
 
 both_ways = pytest.mark.parametrize("via", ["native", "remote"])

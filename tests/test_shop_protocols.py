@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from programs import node_command
 from referencing import Registry, Resource
 from shop import Shop
-from shoppers import DETAILS, Local, lines, opened, remote, serving, small_shop
+from shoppers import DETAILS, Local, lines, opened, remote, small_shop
 
 from tminus.actions import storefront
 from tminus.app import open_app
@@ -24,12 +24,6 @@ from tminus.web.server import create_web
 META = {"ucp-agent": {"profile": "https://agent.example/profile.json"}}
 CONFORMANCE = ("@modelcontextprotocol/conformance", "0.1.16")
 JSON = {"accept": "application/json"}
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    with serving(server) as url:
-        yield url
 
 
 @pytest.fixture
