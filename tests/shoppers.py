@@ -1,16 +1,13 @@
 """Shoppers and their agents: in process, over the wire with the official MCP client, and in Chromium."""
 
 import json
-import threading
 import uuid
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 
 import httpx
-import uvicorn
 from anyio.from_thread import start_blocking_portal
 from mcp import ClientSession, types
 from mcp.client.streamable_http import streamable_http_client
-from processes import eventually
 from shop import Shop
 
 from tminus.actions import storefront
@@ -20,7 +17,6 @@ from tminus.storefront.calls import call_tool
 from tminus.storefront.catalogue import offered_tools
 from tminus.storefront.steps import Page
 from tminus.storefront.trip import Shopper, new_key, shopping
-from tminus.web.server import create_web, listen
 
 DETAILS = {
     "name": "Test Shopper",
@@ -167,19 +163,3 @@ class Native(Agent):
 
     def tools(self):
         return set(self._page.evaluate("document.modelContext.getTools().then((all) => all.map((each) => each.name))"))
-
-
-@contextmanager
-def serving(app):
-    """The web app on a real socket, with no worker."""
-    socket = listen("127.0.0.1", 0)
-    config = uvicorn.Config(create_web(app), log_config=None, lifespan="off", timeout_graceful_shutdown=1)
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=[[socket]])
-    thread.start()
-    try:
-        eventually(lambda: server.started)
-        yield f"http://127.0.0.1:{socket.getsockname()[1]}"
-    finally:
-        server.should_exit = True
-        thread.join()
