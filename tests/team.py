@@ -3,7 +3,6 @@
 import socket
 import uuid
 from dataclasses import replace
-from functools import cache
 
 import pytest
 from fastapi.testclient import TestClient
@@ -34,15 +33,19 @@ def offline(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", unknown)
 
 
-@cache
-def _web():
-    return create_web(None)
+_webs = {}
+
+
+def _web(app):
+    """One for each app, which it keeps alive, so that no id is used twice."""
+    if id(app) not in _webs:
+        _webs[id(app)] = create_web(app)
+    return _webs[id(app)]
 
 
 def browser(app, place=None, **options):
     """Each comes from a place of its own, so that one test's wrong passwords do not count against another's."""
-    _web().state.app = app
-    return TestClient(_web(), client=(place or uuid.uuid4().hex, 1), **options)
+    return TestClient(_web(app), client=(place or uuid.uuid4().hex, 1), **options)
 
 
 def new_address(name):

@@ -95,6 +95,8 @@ def test_a_printed_link_signs_in_once(shop, web):
 @pytest.mark.parametrize("there", ["shopify"], indirect=True)
 def test_a_chat_is_connected_and_its_failure_is_not_the_platforms(live, there, tmp_path):
     shop = Shop(live.app, tmp_path, clock=live.clock)
+    with pytest.raises(NotFound, match="There is: shopify"):
+        shop.command("connect", "platform", "shopfy")
     shop.command("connect", "platform", there.name, *(f"{name}={value}" for name, value in there.values.items()))
     with Chat() as chat:
         shop.command("connect", "chat", typed=f"{chat.url}\n")

@@ -15,7 +15,7 @@ cli.add_typer(connect, name="connect")
 @connect.command()
 def platform(
     context: typer.Context,
-    name: Literal["shopify", "woocommerce", "square"],
+    name: Annotated[str, typer.Argument(help="Such as shopify.")],
     values: Annotated[
         list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...", help="Default: asks for each.")
     ] = None,
@@ -25,7 +25,7 @@ def platform(
     from tminus.connectors.platforms.known import PLATFORMS
 
     own, typed = session(context), pairs(values or (), "url=https://shop.example")
-    for field in () if typed else PLATFORMS[name].credentials:
+    for field in () if typed or name not in PLATFORMS else PLATFORMS[name].credentials:
         typed[field.name] = secret(field.label) if field.secret else typer.prompt(field.label, default="", err=True)
     with own.progress("Reading the shop"):
         own.tell(connect_platform(own.app, own.who, name, typed))
