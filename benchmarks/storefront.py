@@ -72,6 +72,9 @@ def tools(names: list[str], products: int) -> dict[str, Arguments]:
         slip = chance.randrange(len(words)) if chance.random() < 0.2 else len(words)
         return words[:slip] + words[slip + 1 :]
 
+    def lines(chance: random.Random) -> object:
+        return {"line_items": [{"item": {"id": sku(chance)}, "quantity": 1} for _ in range(3)]}
+
     return {
         "empty": lambda _: {},
         # First, so that the others are called by shoppers who have a cart, whose every call is traced.
@@ -81,11 +84,17 @@ def tools(names: list[str], products: int) -> dict[str, Arguments]:
         "check_stock": lambda chance: {"id": sku(chance)},
         "get_cart": lambda _: {},
         "evaluate_shopping_plan": lambda chance: {"items": [{"id": sku(chance)} for _ in range(3)]},
+        "update_cart": lambda chance: {"cart": lines(chance)},
+        "request_checkout": lambda _: {},
+        "reserve_item": lambda chance: {"id": sku(chance)},
+        "create_checkout": lambda chance: {"checkout": lines(chance)},
     }
 
 
 async def shop(port: int, path: str, cart: str, tool: str, calls: list[object]) -> list[float]:
-    (reader, writer), times = await asyncio.open_connection("127.0.0.1", port, limit=2**20), []
+    # A network address may hold only so much stock, so each shopper has their own.
+    own = f"127.{'.'.join(str(int(cart[at : at + 2], 16) % 254 + 1) for at in (0, 2, 4))}"
+    (reader, writer), times = await asyncio.open_connection("127.0.0.1", port, limit=2**20, local_addr=(own, 0)), []
     for arguments in calls:
         params = {"name": tool, "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
@@ -118,7 +127,7 @@ def measure(size: int) -> dict[str, float]:
         called = tools(write_catalogue(catalogue := Path(folder, "products.csv"), PRODUCTS * size), PRODUCTS * size)
         who, listening = new_store(app, files=[catalogue]), listen("127.0.0.1", 0)
         storefront.set_open(app, who, True)
-        storefront.set_rules(app, who, {"calls_per_minute": "1000000"})
+        storefront.set_rules(app, who, {"calls_per_minute": "1000000", "hold_units": "10"})
         server = multiprocessing.get_context("spawn").Process(target=serve, args=[app.config, listening])
         server.start()
         port, path, rounds = listening.getsockname()[1], f"/shop/{who.store_id}/mcp", {name: [] for name in called}

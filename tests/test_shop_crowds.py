@@ -6,8 +6,9 @@ from concurrent.futures import wait
 
 import psycopg
 import pytest
-from shoppers import Local, items, opened
+from shoppers import Local, items, lines, opened
 
+from tminus.db.database import Lock
 from tminus.db.shop import carts, events
 from tminus.storefront import buying, rounds
 from tminus.storefront.calls import Call
@@ -74,10 +75,11 @@ def test_a_call_that_fails_takes_nothing_from_the_others(cups, monkeypatch):
     assert [agent.cart() for agent, _ in asked] == [{"Cup": 1}, {"Cup": 1}, {}, {"Cup": 1}] * 2
 
 
-def test_a_cart_that_is_in_use_or_named_by_another_is_left_to_a_round_of_its_own(cups):
+def test_a_call_that_would_wait_or_that_names_another_cart_is_left_to_a_round_of_its_own(cups):
     busy, free, naming, reserving = (Local(cups) for _ in range(4))
     with cups.write() as tx:
         carts.lock(tx, busy.shopper.cart_id)
+        tx.lock(Lock.SHOP)
         answers = together(
             cups,
             (busy, "add_to_cart", {"id": "CUP"}),
@@ -86,6 +88,24 @@ def test_a_cart_that_is_in_use_or_named_by_another_is_left_to_a_round_of_its_own
             (reserving, "reserve_item", {"id": "CUP"}),
         )
     assert [each is not None for each in answers] == [False, True, False, False]
+
+
+def test_the_last_units_go_to_the_first_in_a_round_and_the_rest_see_them_gone(cups):
+    asked = [("check_stock", {"id": "JUG"}), *[("reserve_item", {"id": "JUG"})] * 3, ("check_stock", {"id": "JUG"})]
+    answers = together(cups, *((Local(cups), *call) for call in asked))
+    assert [each.reason for each in answers] == [None, None, None, "OUT_OF_STOCK", "OUT_OF_STOCK"]
+
+
+def test_an_address_past_its_carts_for_the_day_holds_nothing_and_holds_up_nobody(cups, monkeypatch):
+    monkeypatch.setattr(rounds, "CARTS_AT_AN_ADDRESS", 1)
+    (first := Local(cups, "one address"))("create_cart", cart=lines(CUP=1))
+    answers = together(
+        cups,
+        (Local(cups, "one address"), "reserve_item", {"id": "JUG"}),
+        (first, "create_checkout", {"checkout": lines(JUG=1)}),
+        (Local(cups), "check_stock", {"id": "JUG"}),
+    )
+    assert answers[:2] == [None, None] and answers[2].result["left"] == 2
 
 
 def test_a_round_whose_commit_is_in_doubt_is_not_made_again(cups, monkeypatch):

@@ -14,7 +14,7 @@ from tminus.config import Config
 from tminus.db import turns
 from tminus.db.shop import events, shoppers
 from tminus.domain.refusal import Conflict, Refusal
-from tminus.storefront import browsing, trip
+from tminus.storefront import browsing, rounds, trip
 from tminus.tools.evidence import get_outlook
 from tminus.tracing.export import expire_all
 from tminus.web.server import create_web
@@ -132,7 +132,7 @@ def test_a_large_count_cannot_be_found_by_asking_for_more_and_more(shop):
 
 
 def test_every_request_counts_against_its_address_and_so_does_every_cart(cups, monkeypatch):
-    monkeypatch.setattr(trip, "CARTS_AT_AN_ADDRESS", 2)
+    monkeypatch.setattr(rounds, "CARTS_AT_AN_ADDRESS", 2)
     crowd = [Local(cups, "one address") for _ in range(3)]
     assert [each("add_to_cart", id="CUP").get("reason") for each in (*crowd, crowd[0])] == [
         None,

@@ -90,6 +90,9 @@ class Tx:
     def lock(self, lock: Lock) -> None:
         self.run("SELECT pg_advisory_xact_lock(%s, %s)", [int(lock), self.store.id])
 
+    def try_lock(self, lock: Lock) -> bool:
+        return bool(self.value("SELECT pg_try_advisory_xact_lock(%s, %s)", [int(lock), self.store.id]))
+
 
 Begin = Callable[[], AbstractContextManager[Tx]]
 """Opens a transaction on a connection that holds a lock, for work that calls outside between its transactions."""

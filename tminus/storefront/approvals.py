@@ -10,8 +10,7 @@ from urllib.parse import quote
 from tminus.connectors.platforms.cart_links import cart_link
 from tminus.db import services, stop
 from tminus.db.audit import About
-from tminus.db.database import Lock
-from tminus.db.shop import holds, orders, quotes, terms
+from tminus.db.shop import orders, quotes, terms
 from tminus.db.shop.orders import Bought
 from tminus.domain import words
 from tminus.domain.refusal import Conflict, Refusal
@@ -146,8 +145,7 @@ def _overtaken(trip: Trip, request: quotes.Request) -> str | None:
 
 def answer(trip: Trip, ask_id: str, seen: str, accept: bool, details: Details | None) -> tuple[str, str | None]:
     """Returns what was done and, for the store's own checkout, where the shopper goes next."""
-    trip.tx.lock(Lock.SHOP)
-    trip.look_again()
+    trip.lock_shop()
     ask = next((each for each in asks(trip) if each.id == ask_id), None)
     if ask is None:
         raise Conflict("That has been answered or withdrawn already.")
@@ -234,7 +232,7 @@ def _place(trip: Trip, order_id: str, bought: Bought, details: Details | None) -
     span = (bought.on or trip.today) - trip.today + timedelta(trip.rules.collect_days)
     for line in bought.lines:
         if item := trip.shelf.items.get(line.product_id):
-            holds.add(tx, trip.wall, trip.cart_id, visitor, item, line.quantity, span, order_id)
+            trip.hold(item, line.quantity, span, order_id)
     # However many orders come, the inbox has one notice, and a run of them is one mail.
     orders.dismiss_notices(tx, NOTICE)
     total, waiting = trip.currency.show(bought.total), words.count(orders.count_waiting(tx), "order")

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from tminus.db.database import Lock
 from tminus.db.ids import new_id
 from tminus.db.shop import holds, orders
 from tminus.domain.shopping.cart import Card, Plan
@@ -141,8 +140,7 @@ def refuse_hoarding(trip: Trip, wanted: Mapping[int, int]) -> dict[int, int]:
 
 def _reserve(trip: Trip, given: Wanted) -> Outcome:
     item, tx, rules = trip.item(given.id), trip.tx, trip.rules
-    tx.lock(Lock.SHOP)
-    trip.look_again()
+    trip.lock_shop()
     made = trip.decide(Plan(lines={item.id: given.quantity}))
     trip.turned_away(made, item.id)
     for each in made.obstacles(item.id)[:1]:
@@ -154,9 +152,8 @@ def _reserve(trip: Trip, given: Wanted) -> Outcome:
     # Asking again does not make it last longer.
     span = live[item.id].left if item.id in live else timedelta(minutes=rules.hold_minutes)
     _refuse_too_many(trip, item, given.quantity, sum(each.quantity for key, each in live.items() if key != item.id))
-    holds.add(tx, trip.wall, trip.cart_id, trip.shopper.visitor, item, given.quantity, span, None)
+    trip.hold(item, given.quantity, span)
     trip.cart.reserves = True
-    trip.look_again()
     result = {"reserved": True, "id": f"#{item.id}", "title": item.title, "quantity": given.quantity}
     more = {"expires_at": (tx.now + span).isoformat(), "continue_url": trip.continue_url}
     text = f"Reserved {given.quantity:,} × {item.title} until {tx.store.show_time(tx.now + span)}."
@@ -199,7 +196,6 @@ TOOLS = (
         Wanted,
         _reserve,
         writes=True,
-        alone=True,
         flag="reserved",
     ),
     Tool(
@@ -209,7 +205,6 @@ TOOLS = (
         _request_checkout,
         when="cart_filled",
         writes=True,
-        alone=True,
         flag="requested",
     ),
 )

@@ -56,15 +56,8 @@ class Call:
             )
             return Refused("INVALID_ARGUMENTS", words.one_line(" ".join(faults)), "Follow the tool's inputSchema.")
 
-    @property
-    def can_share(self) -> bool:
-        """Whether it touches no cart but its own, and takes no other lock."""
-        if self.tool is None or self.tool.alone or isinstance(self.given, Refused):
-            return False
-        return self.given.cart_given in (None, self.shopper.cart_id)
-
     def about(self, trip: Trip) -> list[Item]:
-        named = () if isinstance(self.given, Refused) else self.given.about(trip)
+        named = () if self.tool is None or isinstance(self.given, Refused) else self.given.about(trip)
         return [*filter(None, named), *(trip.under_way() if self.writes or self.name == "get_cart" else ())]
 
 

@@ -3,6 +3,7 @@
 So a lone call never waits for company, and a crowd shares its queries and its one wait for the disk.
 """
 
+import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,8 +15,10 @@ from tminus.app import App
 from tminus.db.database import Tx
 from tminus.db.shop import carts
 from tminus.storefront.calls import Answer, Call, answer_alone, answer_in, failed
-from tminus.storefront.rounds import round_of
+from tminus.storefront.rounds import NeedsOwnRound, round_of
 from tminus.storefront.trip import Refused, Trip, keep_to_the_rate
+
+log = logging.getLogger(__name__)
 
 MOST_IN_A_ROUND = 64
 Waiting = tuple[Call, Future[Answer]]
@@ -72,19 +75,20 @@ class Line:
 def answer_together(app: App, store_id: int, calls: Sequence[Call]) -> list[Answer | None]:
     """For calls that are each of another cart. It never raises. `None` is a call to make alone instead."""
     try:
-        sharing = [each for each in calls if each.can_share]
+        sharing = [each for each in calls if not (each.tool and each.tool.alone)]
         answers = _share(app, store_id, sharing) if sharing else {}
     except psycopg.OperationalError as error:
         # The commit may have gone through, so none of them can be made again.
         return [failed(call, error) for call in calls]
-    except Exception:
-        # All is taken back. Made alone, only the call that is at fault will fail.
+    except Exception as error:
+        # Made alone, only the call that is at fault will fail.
+        log.info("A round of %s calls was taken back after %s.", len(calls), type(error).__name__)
         answers = {}
     return [answers.get(call.shopper.cart_id) for call in calls]
 
 
 def _share(app: App, store_id: int, calls: list[Call]) -> dict[str, Answer]:
-    """By cart. Left out are those whose cart is locked, and those past a limit, which leave nothing in the round."""
+    """By cart. Left out are those that would wait for a lock, name another cart, or are past a limit."""
 
     def claim(tx: Tx) -> list[str]:
         changing = [each.shopper.cart_id for each in calls if each.writes]
@@ -92,14 +96,15 @@ def _share(app: App, store_id: int, calls: list[Call]) -> dict[str, Answer]:
         return looking + (carts.lock_those_free(tx, changing) if changing else [])
 
     trips, answers = [], {}
-    with round_of(app, store_id, claim) as together:
+    with round_of(app, store_id, claim, shared=True) as together:
         for call in calls:
             if call.shopper.cart_id in together.found_carts:
                 with suppress(Refused):
                     keep_to_the_rate(trip := Trip(together, call.shopper))
-                    trips.append((trip, call))
+                    if not (call.writes and trip.is_new) or together.may_start_a_cart(call.shopper.visitor):
+                        trips.append((trip, call))
         together.read_stock([item for trip, call in trips for item in call.about(trip)])
         for trip, call in trips:
-            with suppress(Refused):
+            with suppress(NeedsOwnRound):
                 answers[call.shopper.cart_id] = answer_in(trip, call)
     return answers

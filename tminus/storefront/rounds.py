@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cached_property
 
 from tminus.app import App
 from tminus.db import turns
-from tminus.db.database import Tx
+from tminus.db.database import Lock, Tx
 from tminus.db.shop import carts, events, holds
 from tminus.domain.refusal import NotFound
 from tminus.domain.shopping.listing import Item, Stock
@@ -14,12 +15,21 @@ from tminus.scheduler.attempts import attempt_next
 from tminus.scheduler.due_work import reconcile
 from tminus.storefront.shelf import shelf_of
 
+CARTS_AT_AN_ADDRESS = 1000
+
+
+class NeedsOwnRound(Exception):
+    """Raised by a step that shares its round, before it has written anything."""
+
 
 class Round:
-    def __init__(self, app: App, tx: Tx, door: carts.Door) -> None:
+    def __init__(self, app: App, tx: Tx, door: carts.Door, shared: bool) -> None:
         self.app, self.tx, self.wall, self.today = app, tx, app.db.clock(), tx.today
         self.shelf, self.found_carts = shelf_of(tx, door.shelf_version), door.carts
+        self.shared, self._has_shop_lock = shared, False
+        self._may_start: dict[str, bool] = {}
         self.stock: dict[int, Stock] = {}
+        # What the steps leave behind, until `write`.
         self.carts: list[carts.Kept] = []
         self.short: dict[tuple[int, str], int] = {}
         self.events: list[events.Kept] = []
@@ -32,6 +42,21 @@ class Round:
     def read_stock(self, items: Collection[Item]) -> None:
         if unread := {part for item in items for part, _ in item.parts if part not in self.stock}:
             self.stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
+
+    def lock_shop(self) -> None:
+        """For a step that keeps stock back. Others in its round must not wait for the lock with it."""
+        if not self._has_shop_lock:
+            if not self.shared:
+                self.tx.lock(Lock.SHOP)
+            elif not self.tx.try_lock(Lock.SHOP):
+                raise NeedsOwnRound
+            self._has_shop_lock, self.stock = True, {}
+
+    def may_start_a_cart(self, visitor: str) -> bool:
+        if visitor not in self._may_start:
+            made = carts.made_since(self.tx, visitor, self.wall - timedelta(1))
+            self._may_start[visitor] = made < CARTS_AT_AN_ADDRESS
+        return self._may_start[visitor]
 
     def write(self) -> None:
         if self.carts:
@@ -46,7 +71,7 @@ class Round:
 
 
 @contextmanager
-def round_of(app: App, store_id: int, claim: Callable[[Tx], Collection[str]]) -> Iterator[Round]:
+def round_of(app: App, store_id: int, claim: Callable[[Tx], Collection[str]], shared: bool = False) -> Iterator[Round]:
     """`claim` takes what locks it needs, and names the carts to read."""
     for last_try in (False, True):
         with app.db.write(store_id) as tx:
@@ -54,7 +79,7 @@ def round_of(app: App, store_id: int, claim: Callable[[Tx], Collection[str]]) ->
             if not door.open:
                 raise NotFound("This shop is not open.")
             if last_try or not door.prices_due:
-                yield (current := Round(app, tx, door))
+                yield (current := Round(app, tx, door, shared))
                 current.write()
                 return
         # A sale starts and ends on the minute for a shopper, however late a worker is.

@@ -37,12 +37,8 @@ class Arguments(BaseModel):
 
     cart_id: Short | None = Field(None, description="Only for a client that keeps no session")
 
-    @property
-    def cart_given(self) -> str | None:
-        return self.cart_id
-
     def cart_named(self, trip: Trip) -> str | None:
-        return self.cart_given
+        return self.cart_id
 
     def about(self, trip: Trip) -> Iterable[Item | None]:
         """The items whose stock the call will need, so that a round can read that of all its calls at once."""
@@ -68,7 +64,7 @@ class Tool:
     when: When = "always"
     writes: bool = False
     alone: bool = False
-    """Whether it takes locks or writes rows other than its cart's, and so needs a transaction to itself."""
+    """Whether it may wait for the rest of the store, and so must not keep other shoppers waiting with it."""
     ucp: Literal["catalog", "resource"] | None = None
     """Which of UCP's two shapes its refusal has."""
     remote_only: bool = False

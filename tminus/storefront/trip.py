@@ -24,11 +24,10 @@ from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.listing import Item, Stock
 from tminus.domain.shopping.search import Found
 from tminus.spans import noted_id
-from tminus.storefront.rounds import Round, round_of
+from tminus.storefront.rounds import NeedsOwnRound, Round, round_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 SHOPPERS_AT_AN_ADDRESS = 25
-CARTS_AT_AN_ADDRESS = 1000
 _MINUTE = timedelta(minutes=1)
 _minutes: dict[int, tuple[datetime, Counter[str]]] = {}
 """For each store, when its current minute began and who has called in it."""
@@ -75,7 +74,7 @@ class Trip:
         self.fetched: Any = None
         self.found: Found | None = None
         """A step makes one search at most, and may need it twice."""
-        self._is_new = state is None
+        self.is_new = state is None
         self._decided: dict[object, Decision] = {}
         self._short: dict[int, int] = {}
         _count(self, shopper.visitor, self.rules.calls_per_minute * SHOPPERS_AT_AN_ADDRESS)
@@ -83,17 +82,30 @@ class Trip:
     def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
         if cart_id == self.cart_id:
             return
+        if self.round.shared and not (new and self.round.may_start_a_cart(self.shopper.visitor)):
+            raise NeedsOwnRound
         if locked:
             carts.lock(self.tx, cart_id)
         found = Cart() if new else carts.find(self.tx, cart_id)
         if found is None:
             raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")
-        self.cart_id, self.cart, self._is_new = cart_id, found, new
+        self.cart_id, self.cart, self.is_new = cart_id, found, new
+        self.look_again()
+
+    def lock_shop(self) -> None:
+        self.round.lock_shop()
+        self.look_again()
+
+    def hold(self, item: Item, quantity: int, span: timedelta, order_id: str | None = None) -> None:
+        """After `lock_shop`."""
+        holds.add(self.tx, self.wall, self.cart_id, self.shopper.visitor, item, quantity, span, order_id)
+        for part, _ in item.parts:
+            self.round.stock.pop(part, None)
         self.look_again()
 
     def look_again(self) -> None:
-        """After taking the shop's lock, or changing what is held."""
-        self.round.stock, self._decided = {}, {}
+        """After a change to the cart's holds, orders or quotes."""
+        self._decided = {}
         for name in ("reservations", "orders", "quotes"):
             self.__dict__.pop(name, None)
 
@@ -197,13 +209,13 @@ class Trip:
     def record(self, event: Event, writes: bool = True) -> None:
         """Ends the step: the cart, if the step may change it, and the event are stored together."""
         if writes:
-            self.keep(self.cart_id, self.cart, self._is_new)
+            self.keep(self.cart_id, self.cart, self.is_new)
         self.round.short |= {(key, self.shopper.visitor): units for key, units in self._short.items()}
         self.round.events.append(events.Kept(self.wall, self.cart_id, self.shopper.visitor, event))
 
     def keep(self, cart_id: str, cart: Cart, is_new: bool) -> None:
         visitor = self.shopper.visitor
-        if is_new and carts.made_since(self.tx, visitor, self.wall - timedelta(1)) >= CARTS_AT_AN_ADDRESS:
+        if is_new and not self.round.may_start_a_cart(visitor):
             raise Refused(
                 "RATE_LIMITED", "Too many carts have been started from this network today.", "Use one of them."
             )

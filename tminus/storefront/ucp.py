@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from tminus.db.shop import carts, orders
 from tminus.domain import words
 from tminus.domain.shopping.cart import MOST_LINES, Profile
+from tminus.domain.shopping.listing import Item
 from tminus.storefront import shapes
 from tminus.storefront.browsing import Ucp
 from tminus.storefront.buying import begin_checkout, try_line, unmet
@@ -39,6 +40,9 @@ class Lines(BaseModel):
     line_items: list[LineItem] = Field(max_length=MOST_LINES, description="Every line: those left out are taken out")
     context: Context = Field(default_factory=Context)
 
+    def items(self, trip: Trip) -> list[Item | None]:
+        return [trip.named(each.item.id) for each in self.line_items]
+
 
 class NewCheckout(Lines):
     line_items: list[LineItem] = Field(default_factory=list, max_length=MOST_LINES)
@@ -48,24 +52,31 @@ class NewCheckout(Lines):
 class CreateCart(Ucp):
     cart: Lines
 
+    def about(self, trip: Trip) -> list[Item | None]:
+        return self.cart.items(trip)
+
 
 class OfCart(Ucp):
     id: Short | None = Field(None, description="The cart's id. Without it, this shopper's cart")
 
-    @property
-    def cart_given(self) -> str | None:
+    def cart_named(self, trip: Trip) -> str | None:
         return self.id or self.cart_id
 
 
 class UpdateCart(OfCart):
     cart: Lines
 
+    def about(self, trip: Trip) -> list[Item | None]:
+        return self.cart.items(trip)
+
 
 class CreateCheckout(Ucp):
     checkout: NewCheckout
 
-    @property
-    def cart_given(self) -> str | None:
+    def about(self, trip: Trip) -> list[Item | None]:
+        return self.checkout.items(trip)
+
+    def cart_named(self, trip: Trip) -> str | None:
         return self.checkout.cart_id or self.cart_id
 
 
@@ -219,7 +230,7 @@ def _bought(trip: Trip, order: orders.Order) -> Json:
 
 
 def _create_checkout(trip: Trip, given: CreateCheckout) -> Outcome:
-    of_a_cart = given.cart_given or not given.checkout.line_items
+    of_a_cart = given.cart_named(trip) or not given.checkout.line_items
     refusals = [] if of_a_cart else _create(trip, given, given.checkout)
     if not trip.cart.lines:
         refusals = refusals or [shapes.message("CART_EMPTY", "There is nothing to check out.", "Give line_items.")]
@@ -265,8 +276,7 @@ def _get_order(trip: Trip, given: OfCheckout) -> Outcome:
 
 
 def _remote(name: str, description: str, arguments: type[Ucp], run: Callable[[Trip, Any], Outcome]) -> Tool:
-    writes = not name.startswith("get")
-    return Tool(name, description, arguments, run, writes=writes, alone=True, ucp="resource", remote_only=True)
+    return Tool(name, description, arguments, run, writes=not name.startswith("get"), ucp="resource", remote_only=True)
 
 
 TOOLS = (
