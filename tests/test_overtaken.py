@@ -7,7 +7,7 @@ import pytest
 from test_platforms import approved, here, price, reading, there  # noqa: F401
 
 from tminus.actions import orders, sales
-from tminus.db import audiences, due, events
+from tminus.db import audiences, campaigns, due, events
 from tminus.db.orders import arrivals
 from tminus.domain.pricing import sale_terms
 from tminus.domain.proposal import Draft
@@ -105,11 +105,12 @@ def test_what_was_being_drafted_while_its_event_moved_is_not_proposed(shop):
 
 
 @pytest.fixture
-def on_sale(shop):
-    shop.add_event("2027-11-05", "2027-11-07")
-    shop.approve_until("2027-11-05T01:00")
-    assert shop.price("RUG") == "80.00"
-    return shop
+def on_sale(empty_shop):
+    empty_shop.load("sku,price\nRUG,100.00\nTEA,10.00\n")
+    empty_shop.add_event("2027-11-05", "2027-11-07")
+    empty_shop.approve_until("2027-11-05T01:00")
+    assert empty_shop.price("RUG") == "80.00"
+    return empty_shop
 
 
 def test_a_worker_whose_clock_is_behind_does_not_take_back_a_sale_that_has_started(on_sale):
@@ -171,12 +172,33 @@ def test_a_write_that_the_platform_denies_holds_up_neither_its_opt_outs_nor_a_co
 
 
 @on_shopify
-def test_a_mail_waits_for_its_code_while_the_platform_cannot_be_read(here, there, mailbox):
+def test_a_mail_waits_for_its_code_which_leaves_out_a_product_that_was_deleted(here, there, mailbox):
     sales.set_code(here.app, here.who, here.add_event("2027-11-06", "2027-11-07"), "EXTRA", "10")
     answer = there.answer
     there.answer = lambda request: (500, {}) if b"updated_at" in request.body else answer(request)
     here.clock.now += timedelta(hours=1)
     here.approve_until(here.now.isoformat())
-    here.jump_to("2027-11-06T00:00")
+    there.delete_variant("RUG")
     here.jump_to("2027-11-06T09:00")
-    assert price(there, "MUG") == 16 and bool(mailbox.subscribers()) == ("EXTRA" in there.codes)
+    assert price(there, "MUG") == 16 and not there.codes
+    with here.read() as tx:
+        assert [each.status for each in campaigns.of_event(tx, here.event)] == ["scheduled"]
+    there.answer = answer
+    retry(here)
+    assert there.codes["EXTRA"].skus == ["MUG"]
+
+
+@on_shopify
+def test_a_product_keeps_its_sales_when_the_platform_changes_its_sku(reading, there):
+    reading.jump_to("2027-11-06")
+    there.item("MUG").sku = "CUP"
+    reading.jump_to("2027-11-07")
+    assert sum(int(row["quantity"]) for row in reading.export("sales", sku="CUP")) == 200
+
+
+def test_a_product_keeps_its_sales_when_a_file_changes_its_sku_and_no_day_counts_twice(empty_shop):
+    empty_shop.load(
+        "id,sku\n1,MUG\n2,JUG\n", "date,sku,quantity\n2027-11-01,MUG,3\n2027-11-02,MUG,4\n2027-11-02,JUG,1\n"
+    )
+    empty_shop.load("id,sku\n1,CUP\n2,JUG\n", "date,sku,quantity\n2027-11-02,CUP,4\n")
+    assert [row["quantity"] for row in empty_shop.export("sales", sku="CUP")] == ["3", "4"]

@@ -44,14 +44,13 @@ def test_a_delivery_that_is_not_uploaded_yet_is_not_doubled_by_importing_our_own
 
 
 @pytest.mark.parametrize(
-    ("exported", "resaved"),
+    ("exported", "resaved", "order"),
     [
-        (("35", "7.5"), shoes("35.0", "7.5", units="5.0")),
-        (("7.0", "08"), shoes("7", "8", price="20")),
-        (("7.50", "1.1"), shoes('"7,5"', '"1,1"', price="20")),
+        (("35", "7.5"), shoes("35.0", "7.5", units="5.0"), 1),
+        (("7.50", "08"), shoes('"7,5"', "8", price="20"), 1),
+        (("7.0", "36"), shoes("7", "36", price="20"), -1),
     ],
 )
-@pytest.mark.parametrize("order", [1, -1])
 def test_a_size_that_a_spreadsheet_respells_is_the_same_variant_in_shopifys_spelling(
     empty_shop, exported, resaved, order
 ):

@@ -5,7 +5,7 @@ from typing import Literal
 import polars as pl
 
 from tminus.db.database import Tx
-from tminus.db.product_matching import match_products
+from tminus.db.product_matching import match_products, move_sales_to_new_skus
 from tminus.db.shop.imports import listings
 from tminus.db.staging import Written, add_suppliers, stage
 from tminus.domain import words
@@ -84,6 +84,8 @@ def products(tx: Tx, frame: pl.DataFrame, origin: Origin = "merchant") -> Writte
            WHERE i.sku_key = new.sku_key AND i.id IS NOT DISTINCT FROM new.external_id""",
         [tx.today],
     )
+    if origin != "stock export":
+        move_sales_to_new_skus(tx, "incoming")
     given = [pair for name, pair in (_VALUES | _VALUES_FROM[origin]).items() if name in frame]
     columns, values = (", ".join(side) for side in zip(*given, strict=True))
     sql = f"UPDATE products p SET ({columns}) = ROW({values}) FROM incoming i WHERE p.id = i.product_id"

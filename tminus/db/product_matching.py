@@ -1,4 +1,6 @@
-"""Finding the product that each row of `incoming` is about."""
+"""Finding the product that each incoming row is about, and keeping its sales with it."""
+
+from typing import Literal
 
 from tminus.db.database import Tx
 from tminus.domain.refusal import Refusal
@@ -47,3 +49,20 @@ def _by_sku(tx: Tx) -> None:
         f"""UPDATE incoming i SET product_id = c.product_id
             FROM (SELECT product_id, min("row") AS "row" FROM ({candidates}) c GROUP BY 1) c WHERE c."row" = i."row" """
     )
+
+
+def move_sales_to_new_skus(tx: Tx, staged: Literal["incoming", "listed"]) -> None:
+    """Sales are kept by SKU, so they move before a product's is changed, unless another product has that SKU too."""
+    renamed = tx.rows(
+        f"""SELECT p.sku_key, min(i.sku_key) FROM {staged} i JOIN products p ON p.id = i.product_id
+            WHERE p.sku_key NOT IN (SELECT sku_key FROM {staged})
+              AND NOT EXISTS (SELECT FROM products other WHERE other.sku_key = p.sku_key AND other.id <> p.id)
+            GROUP BY 1"""
+    )
+    if renamed:
+        # A day that has come in under the new SKU already must not count twice.
+        tx.run(
+            """UPDATE order_lines l SET sku_key = new FROM unnest(%s::text[], %s::text[]) AS renamed (old, new)
+               WHERE l.sku_key = old AND NOT EXISTS (SELECT FROM order_lines WHERE (day, sku_key) = (l.day, new))""",
+            [list(keys) for keys in zip(*renamed, strict=True)],
+        )

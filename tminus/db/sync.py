@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 
 from tminus.db.database import Tx
+from tminus.db.product_matching import move_sales_to_new_skus
 from tminus.domain.catalogue import name_key
 
 
@@ -55,6 +56,7 @@ def save_variants(tx: Tx, variants: Sequence[Listed]) -> dict[str, int]:
            UPDATE listed SET product_id = new.id FROM new WHERE variant_id = new.external_id""",
         [tx.today],
     )
+    move_sales_to_new_skus(tx, "listed")
     tx.run(
         """INSERT INTO suppliers (name, name_key)
            SELECT min(vendor), vendor_key FROM listed JOIN products p ON p.id = product_id
@@ -109,6 +111,6 @@ def is_current(tx: Tx, first_sale: date) -> None:
 def variants_on_sale(tx: Tx, event_id: str) -> list[str]:
     return tx.column(
         """SELECT DISTINCT variant_id FROM sales JOIN sale_prices ON sale_id = id JOIN mirrors USING (product_id)
-           WHERE event_id = %s AND status IN ('scheduled', 'running') AND state = 'on' ORDER BY 1""",
+           WHERE event_id = %s AND status IN ('scheduled', 'running') AND state = 'on' AND NOT gone ORDER BY 1""",
         [event_id],
     )
