@@ -1,5 +1,6 @@
 """The forecast and its backtest, on generated shops."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -113,6 +114,26 @@ def test_a_new_product_borrows_from_its_category_and_says_so():
     assert a_day(forecaster)[3:] == pytest.approx([10, 0, 0], rel=0.05)
     high = forecaster.window(TODAY, TODAY + timedelta(27)).quantile(0.9)
     assert high[3] > 1.3 * high[0]
+
+
+def test_a_long_tail_that_never_sold_is_not_new_and_the_shops_total_stays_true():
+    rates = np.random.default_rng(0).lognormal(-6, 1.5, 4000)
+    history = shop(by_chance(np.tile(rates[:, None], 200)), category=np.arange(4000) % 8)
+    forecaster = fit(replace(history, added=np.full(4000, TODAY.toordinal())))
+    unsold, expected = forecaster.borrowed, a_day(forecaster)
+    assert unsold.sum() > 1500 and not forecaster.new.any()
+    assert expected[unsold].sum() == pytest.approx(rates[unsold].sum(), rel=0.35)
+    assert expected.sum() == pytest.approx(rates.sum(), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("unsold", "days_listed", "new"), [(30, 10, True), (30, 0, False), (2, 0, True), (2, 70, False)]
+)
+def test_a_product_is_new_if_it_was_added_lately_or_is_one_of_few_unsold_in_an_import(unsold, days_listed, new):
+    history = shop(np.repeat([[10]] * 4 + [[0]] * unsold, 90, axis=1), category=[1] * (4 + unsold))
+    forecaster = fit(replace(history, added=TODAY.toordinal() - np.array([0] * 4 + [days_listed] * unsold)))
+    assert forecaster.new[4:].tolist() == [new] * unsold
+    assert a_day(forecaster)[4:] == pytest.approx(10 * new, rel=0.05)
 
 
 def test_a_product_unsold_for_half_a_year_is_dormant():

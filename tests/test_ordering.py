@@ -12,7 +12,7 @@ from tminus.actions import orders as order_actions
 from tminus.db import catalogue
 from tminus.db.history import load as load_history
 from tminus.domain.refusal import Refusal
-from tminus.tools.evidence import get_forecast
+from tminus.tools.evidence import get_forecast, get_outlook
 
 
 def ordered(shop, sku="MUG"):
@@ -344,3 +344,25 @@ def test_a_draft_is_not_forecast_and_a_plan_says_how_much_rests_on_products_that
     assert "CUP1" in forecast and "CUP0" not in forecast
     shop.add_event()
     assert "products that have never sold" in " ".join(shop.reach("price_change").evidence)
+
+
+def test_a_real_shops_products_that_never_sold_are_not_forecast_as_new(empty_shop, tmp_path, shared):
+    shop = Shop(empty_shop.app, tmp_path, now="2023-05-19")
+    shop.load(*((shared / f"data/exports/shopify_{kind}/shop_c.csv").read_bytes() for kind in ("products", "orders")))
+    with shop.read() as tx:
+        outlook = get_outlook(tx, day("2023-06-01"))
+        expected = sum(line.expected for line in get_forecast(tx, tx.today, outlook.until))
+    assert expected / 14 == pytest.approx(189, rel=0.2)
+    listed = [row for row, product in enumerate(outlook.products) if product.status == "active"]
+    assert outlook.forecaster.borrowed[listed].sum() > 1500 and not outlook.forecaster.new[listed].any()
+
+
+def test_many_products_that_never_sold_are_listed_and_a_later_launch_is_ordered(shop):
+    header = "sku,title,price,cost,on_hand,supplier,tags\n"
+    shop.load(header + "".join(f"CUP{n},Cup,20,5,0,Potter,mugs\n" for n in range(9)), "sku,tags\nMUG,mugs\n")
+    shop.add_event()
+    shop.advance_to("2027-11-06")
+    shop.load(header + "NEW,Bowl,20,5,0,Potter,kitchen\n")
+    order = shop.reach("purchase_order")
+    assert set(by_sku(order.lines)) == {"MUG", "JUG", "NEW"}
+    assert by_sku(order.left_out)["CUP1"]["why"].startswith("It has never sold.")

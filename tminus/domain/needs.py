@@ -17,7 +17,6 @@ from tminus.domain.timetable import arrival
 
 END_OF_SEASON_COST = 50
 """What a unit left at the end of its season costs, in % of its cost."""
-NEW_FOR_DAYS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +45,10 @@ def _cannot_plan(outlook: Outlook, row: int, is_part: bool, asked_for: int) -> s
         return "It is discontinued."
     if product.on_hand is None:
         return "Its stock is not tracked."
-    unsold_for_long = forecaster.borrowed[row] and (outlook.history.end - product.added_on).days > NEW_FOR_DAYS
-    if forecaster.dormant[row] or unsold_for_long:
-        days = NEW_FOR_DAYS if unsold_for_long else DORMANT_DAYS
+    if forecaster.dormant[row] or (forecaster.borrowed[row] and not forecaster.new[row]):
+        unsold = f"not sold for over {DORMANT_DAYS} days" if forecaster.dormant[row] else "never sold"
         asked = f" Shoppers have lately asked for {asked_for:,}." if asked_for else ""
-        return f"It has not sold for over {days} days.{asked} To order it all the same, add it by editing."
+        return f"It has {unsold}.{asked} To order it all the same, add it by editing."
     if forecaster.borrowed[row] and not forecaster.rate[row] and not asked_for:
         return "It has no sales history, and no category to borrow one from."
     return None
@@ -117,15 +115,11 @@ def find_needs(
     pays = would_sell * short_cost >= (quantities - would_sell) * leftover_cost
     quantities *= pays | (target.expected - supply >= 1) | (4 * asked >= quantities)
 
-    needs = []
+    figures = (target.shortfall + asked, quantities, outlook.stock, target.incoming, target.expected, target.missed)
+    whole, needs = np.column_stack(figures).round().astype(int).tolist(), []
     for row, margin in margins.items():
-        product, shortfall, quantity = (
-            outlook.products[row],
-            int(target.shortfall[row] + asked[row]),
-            int(quantities[row]),
-        )
-        stock, on_order = int(outlook.stock[row]), round(target.incoming[row])
-        expected, missed, why = round(target.expected[row]), round(target.missed[row]), ""
+        product, why = outlook.products[row], ""
+        shortfall, quantity, stock, on_order, expected, missed = whole[row]
         if shortfall:
             safety, end = shortfall - asked[row] - (expected - missed - stock - on_order), season_ends[row]
             why = (

@@ -77,6 +77,7 @@ class Outlook:
         self.own = np.arange(len(self.products))
         self.own[self._part_rows] = len(self.products) + np.arange(len(self._part_rows))
         self.aside = [set_aside(product, store.settings) for product in self.products]
+        self._active = np.flatnonzero([product.status == "active" for product in self.products])
 
         self.history = self._with_bundles(facts.history)
         self.forecaster = fit(self.history, float(store.settings.sale_lift))
@@ -148,6 +149,7 @@ class Outlook:
             promoted=None if history.promoted is None else history.promoted[rows],
             featured=None if history.featured is None else history.featured[rows],
             category=history.category[rows],
+            added=None if history.added is None else history.added[rows],
             events=[replace(event, products=event.products[rows]) for event in history.events],
         )
 
@@ -205,12 +207,11 @@ class Outlook:
                 f"{words.days(last, last)}, with {season}. Days out of stock and one-off bulk orders are set aside."
             ]
         )
-        offered = [row for row, product in enumerate(self.products) if product.status == "active"]
-        rate, borrowed = self.forecaster.rate[offered], self.forecaster.borrowed[offered]
-        if (guessed := rate[borrowed].sum()) > rate.sum() / 5:
+        rate, new = self.forecaster.rate[self._active], self.forecaster.new[self._active]
+        if (guessed := rate[new].sum()) > rate.sum() / 5:
             evidence.notes.append(
-                f"{guessed / rate.sum():.0%} of the shop's forecast is for products that have never sold, and follow "
-                "their category. If they are not new, it is too high: import a longer history, or archive them."
+                f"{guessed / rate.sum():.0%} of the shop's forecast is for products that have never sold. They are "
+                "taken for new, and follow their category. If they are not new, archive them."
             )
         if any(promotion.discount.any() for promotion in self.promotions):
             slope = f"each 1% off sells about {float(np.median(response.slope)):.1f}% more"

@@ -29,9 +29,9 @@ def clean(history: History) -> Sales:
     known = np.isfinite(history.units)
     units = np.where(known, history.units, np.float32(0))
     if history.price is not None:
-        given_away = (history.price <= 0) & (units > 0)
-        units[given_away] = 0
-        known &= ~given_away
+        free = np.divmod(np.flatnonzero(history.price <= 0), periods)
+        known[free] &= units[free] <= 0
+        units[free] = np.minimum(units[free], 0)
     _take_back_returns(units, max(1, round(RETURN_DAYS / PERIOD_DAYS[history.period])))
     _cut_bulk_orders(units)
 
@@ -40,9 +40,14 @@ def clean(history: History) -> Sales:
     first_sale = np.where(ever, sold.argmax(axis=1), periods)
     last_sale = np.where(ever, periods - 1 - sold[:, ::-1].argmax(axis=1), -1)
     # A slow seller was on the shelf for a while before its first sale: about one usual gap between sales.
-    gap = (periods - first_sale) // np.maximum(np.count_nonzero(sold, axis=1), 1)
+    # Where much of the range has never sold, a first sale or two are more likely luck than a launch.
+    times = np.maximum(np.count_nonzero(sold, axis=1), 1)
+    listed = ever if history.added is None else ever | ~np.isnan(history.added)
+    waited = periods * (1 - ever.sum() / max(listed.sum(), 1))
+    gap = ((periods - first_sale + waited / times) // times).astype(np.intp)
     launch = np.where(ever, first_sale - gap + 1, periods)
-    on_sale = known & (np.arange(periods, dtype=np.int32) >= launch.astype(np.int32)[:, None])
+    on_sale = np.arange(periods, dtype=np.int32) >= launch.astype(np.int32)[:, None]
+    on_sale &= known
     if not history.in_stock.all():
         stocked = on_sale & history.in_stock
         usual = (units * stocked).sum(axis=1) / np.maximum(np.count_nonzero(stocked, axis=1), 1)

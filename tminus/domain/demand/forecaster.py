@@ -16,8 +16,9 @@ from tminus.domain.demand.offers import Offers, as_promotions, past_offers, plan
 from tminus.domain.demand.own_season import find_off_season, take_out_off_season
 from tminus.domain.demand.response import ASSUMED_RESPONSE, Response
 from tminus.domain.demand.season import find_season
-from tminus.domain.demand.smoothing import Moments, category_totals, ratio
+from tminus.domain.demand.smoothing import Moments, ratio
 from tminus.domain.demand.steps import in_steps
+from tminus.domain.demand.unsold import Unsold
 
 RECENT_DAYS = 28
 DORMANT_DAYS = 180
@@ -53,7 +54,9 @@ class Forecaster:
     days_out_of_stock: Floats
     """Within the last `RECENT_DAYS`."""
     borrowed: Mask
-    """It has never sold, so it follows its category, if that has sold anything."""
+    """It has never sold, so its rate comes from its category, if that has sold anything."""
+    new: Mask
+    """It has never sold because it has had no time to. The rest of `borrowed` get next to nothing."""
     dormant: Mask
     """It has sold before, but not in the last `DORMANT_DAYS`."""
     seasonal: bool
@@ -67,7 +70,7 @@ class Forecaster:
         if not history.units.size:
             unknown = np.full((products, 1), np.nan, np.float32)
             history = History(history.first_day, history.period, unknown, np.isnan(unknown), None, history.category)
-        self._history, self._category = history, history.category
+        self._history = history
         sales = clean(history)
         edges = history.edges()
         recent = np.diff(np.maximum(edges, edges[-1] - RECENT_DAYS))
@@ -95,7 +98,8 @@ class Forecaster:
         self._estimates = Estimates(steps, last_year, Moments(np.arange(products), np.full(products, steps.count)))
         self._blends: dict[int, Blend] = {}
         level = self._estimates.recent.levels[1] / self._step_days
-        self.rate = self._lend(np.where(days_on_sale > 0, rate, level))
+        self._unsold = Unsold(history, sales, self.dormant)
+        self.new, self.rate = self._unsold.new, self._unsold.lend(np.where(days_on_sale > 0, rate, level), 1)
 
     def daily(self, start: date, days: int, promotions: Sequence[Promotion] = ()) -> Floats:
         """Expected units, products by days."""
@@ -155,13 +159,6 @@ class Forecaster:
         if step not in self._blends:
             own = blend(self._estimates.cases(np.array([step], np.float32)), self._learner)
             doubt = np.where(self.borrowed, BORROWED_DOUBT, own.doubt + SHOP_DOUBT**2 * np.minimum(own.burst, 1))
-            self._blends[step] = Blend(self._lend(own.rate), self._lend(own.plain_rate), self._lend(own.burst), doubt)
+            rate, plain_rate = (self._unsold.lend(each, self._step_days) for each in (own.rate, own.plain_rate))
+            self._blends[step] = Blend(rate, plain_rate, self._unsold.typical(own.burst), doubt)
         return self._blends[step]
-
-    def _lend(self, values: Floats) -> Floats:
-        """Products that never sold take their category's typical value, which one best seller cannot sway."""
-        if not self.borrowed.any():
-            return values
-        lends = ~self.borrowed & ~self.dormant
-        roots, lenders = category_totals(np.array([np.sqrt(values) * lends, lends]), self._category)
-        return np.where(self.borrowed, ratio(roots, lenders) ** 2, values)

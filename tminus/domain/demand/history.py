@@ -64,6 +64,8 @@ class History:
     """Shaped like `units`: it was marked as a deal in the shop."""
     featured: Flags | None = None
     """Shaped like `units`: it was advertised, in a campaign or elsewhere."""
+    added: Floats | None = None
+    """The ordinal of the day on which each product reached T-Minus, and NaN for one that is not listed."""
 
     @property
     def periods(self) -> int:
@@ -88,6 +90,8 @@ class History:
 
     def edges(self) -> Ints:
         """The ordinal of each period's first day, and then of `end`."""
+        if self.period != "month":
+            return self.first_day.toordinal() + int(PERIOD_DAYS[self.period]) * np.arange(self.periods + 1)
         return np.array([self.start_of(column).toordinal() for column in range(self.periods + 1)])
 
     def before(self, column: int) -> "History":

@@ -82,17 +82,18 @@ def _shop_index(history: History, sales: Sales) -> tuple[Floats, Floats, Floats]
     """Sales against what the products then in the range usually sell, its standard error, and where it is known."""
     columns = np.arange(history.periods, dtype=np.int32)
     retired = sales.last_sale + round(GRACE_DAYS / PERIOD_DAYS[history.period])
-    listed = (sales.on_sale & (columns <= retired.astype(np.int32)[:, None])).astype(np.float32)
-    usual = ratio(sales.units.sum(axis=1), listed.sum(axis=1))
+    listed = sales.on_sale & (columns <= retired.astype(np.int32)[:, None])
+    sold = sales.units.sum(axis=1)
+    usual = ratio(sold, listed.sum(axis=1, dtype=np.float32))
     # Square roots keep a few best sellers, or one large order, from speaking for the shop.
-    burst = ratio(np.einsum("ij,ij->i", sales.units, sales.units), sales.units.sum(axis=1))
+    burst = ratio(np.einsum("ij,ij->i", sales.units, sales.units), sold)
     say = ratio(np.ones_like(burst), np.sqrt(burst))
-    size = (say * usual) @ listed
+    size = np.einsum("i,ij->j", say * usual, listed)
     index = ratio(say @ sales.units, size)
     squares = (
         np.einsum("i,ij,ij->j", say**2, sales.units, sales.units)
         - 2 * index * ((say**2 * usual) @ sales.units)
-        + index**2 * ((say * usual) ** 2 @ listed)
+        + index**2 * np.einsum("i,ij->j", (say * usual) ** 2, listed)
     )
     length = np.diff(history.edges()) / PERIOD_DAYS[history.period]
     # Products count from their first sale, so a period full of first sales is bound to look good.

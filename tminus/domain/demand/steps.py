@@ -1,15 +1,18 @@
 """Sales by week (or month), with the shop's season taken out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from tminus.domain.demand.cleaning import Sales
-from tminus.domain.demand.history import PERIOD_DAYS, Floats, History
+from tminus.domain.demand.history import PERIOD_DAYS, Flags, Floats, History
 from tminus.domain.demand.season import Season
 from tminus.domain.demand.smoothing import bell, per
 
 CAP_DEVIATIONS = 6
+PRODUCTS_AT_ONCE = 256
+"""So many stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,17 @@ def in_steps(history: History, sales: Sales, season: Season) -> Steps:
     whole, short = divmod(history.periods, size)
     weeks = PERIOD_DAYS[history.period] * size / 7
 
-    def totals(values: Floats, weight: Floats) -> Floats:
-        weight = weight.astype(np.float32)
-        by_step = values[:, short:].reshape(len(values), whole, size).transpose(1, 0, 2)
-        table = (by_step @ weight[short:].reshape(whole, size, 1))[:, :, 0]
-        return np.ascontiguousarray(np.vstack([values[:, :short] @ weight[:short], table]) if short else table)
+    def totals(values: Flags, weight: Floats, of: Callable[[Flags], Flags] = np.asarray) -> Floats:
+        weight, table = weight.astype(np.float32), np.empty((whole + (short > 0), len(values)), np.float32)
+        for first in range(0, len(values), PRODUCTS_AT_ONCE):
+            rows = slice(first, first + PRODUCTS_AT_ONCE)
+            part = of(values[rows]).astype(np.float32, copy=False)
+            by_step = part[:, short:].reshape(len(part), whole, size).transpose(1, 0, 2)
+            table[0, rows] = part[:, :short] @ weight[:short]
+            table[len(table) - whole :, rows] = (by_step @ weight[short:].reshape(whole, size, 1))[:, :, 0]
+        return table
 
-    ones, on_sale = np.ones(history.periods), sales.on_sale.astype(np.float32)
+    ones, on_sale = np.ones(history.periods), sales.on_sale
     swing = season.past_swing * np.diff(history.edges()) / PERIOD_DAYS[history.period] / size
     exposure = totals(on_sale, swing * (1 + np.minimum(season.past_spike, 0)))
     if (season.past_spike > 0).any():
@@ -74,8 +81,8 @@ def in_steps(history: History, sales: Sales, season: Season) -> Steps:
     everything = np.ones((1, history.periods), np.float32)
     priced = price = None
     if history.price is not None:
-        priced = totals((history.price > 0).astype(np.float32), ones / size)
-        price = priced * np.log(per(totals(np.fmax(history.price, 0), ones / size), priced) + 1e-6)
+        priced = totals(history.price, ones / size, lambda paid: paid > 0)
+        price = priced * np.log(per(totals(history.price, ones / size, lambda paid: np.fmax(paid, 0)), priced) + 1e-6)
         price -= priced * price.sum() / max(priced.sum(), 1)
     return Steps(
         weeks=weeks,
@@ -85,8 +92,8 @@ def in_steps(history: History, sales: Sales, season: Season) -> Steps:
         rate=rate,
         capped=_capped(rate, weight, weeks),
         weight=weight,
-        roots=totals(np.sqrt(sales.units), ones),
-        selling=totals((sales.units > 0).astype(np.float32), ones / size),
+        roots=totals(sales.units, ones, np.sqrt),
+        selling=totals(sales.units, ones / size, lambda sold: sold > 0),
         open=is_open,
         priced=priced,
         price=price,
