@@ -48,7 +48,7 @@ class _Owners:
         wrong = np.flatnonzero(self._skus[place] != skus)
         found = np.searchsorted(self._skus, skus[wrong])
         place[wrong] = np.where(self._skus[found] == skus[wrong], found, -1)
-        return self._rows[place]
+        return np.asarray(self._rows[place])
 
 
 def filled(tx: Tx, history: History, ids: np.ndarray) -> History:
