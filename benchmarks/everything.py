@@ -60,8 +60,7 @@ class Timed(Furnished):
 def walk(shape: str, only: str) -> dict[str, Timing]:
     with scratch_app() as app:
         store = Timed.stocked(app, app.config.folder)
-        SHAPES[shape](store)
-        took = store.furnish().took
+        took = {"import the shop": timed(partial(SHAPES[shape], store))} | store.furnish().took
         found = [*shoppers_tools(store), *tools(store), *routes(store), *commands(store)]
         uses = [use for use in found if re.search(only, use.name) and not _UNTIMED.match(use.name)]
         uses.sort(key=lambda use: (use.writes, [bool(re.search(each, use.name)) for each in _LAST[::-1]]))

@@ -20,7 +20,8 @@ from tminus.config import Config
 from tminus.db.credentials import Visitor
 from tminus.scheduler.worker import scan, working
 
-STORES, CHAINS, DUE = 1000, 100, 10_000
+STORES, CHAINS, DUE = 1000, 100, 10
+"""The chains, and those of them that fall due, are for each store."""
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 _ANYWHERE = "timezone('UTC', due_at) BETWEEN '-infinity' AND timezone('UTC', %(now)s::timestamptz)"
 _COPIED = {
@@ -120,7 +121,7 @@ def wait_of_another_store(app: App, stores: int, busy: int) -> float:
     return statistics.median(waits[1:])
 
 
-def fire_timers(app: App, workers: int, which: str, size: int) -> float:
+def fire_timers(app: App, workers: int, which: str, stores: int) -> float:
     with with_workers(app, workers):
         value(app, "TRUNCATE firings")
         due, began = wake(app, which), time.perf_counter()
@@ -128,13 +129,13 @@ def fire_timers(app: App, workers: int, which: str, size: int) -> float:
             time.sleep(0.2)
         seconds = time.perf_counter() - began
     fired = [value(app, f"SELECT count({each}) FROM firings") for each in ("*", "DISTINCT (store_id, id)")]
-    assert fired == [due, due] == [DUE * size] * 2, f"{due} were due, and {fired[1]} fired {fired[0]} times"
+    assert fired == [due, due] == [DUE * stores] * 2, f"{due} were due, and {fired[1]} fired {fired[0]} times"
     assert not value(app, "SELECT count(*) FROM runs WHERE failures > 0")
     return seconds
 
 
-def measure(size: int) -> dict[str, float]:
-    stores = STORES * size
+def measure(size: float) -> dict[str, float]:
+    stores = round(STORES * size)
     with with_stores(1) as small, with_stores(stores) as large:
         runs = value(large, "SELECT count(*) FROM runs WHERE interrupt_id IS NOT NULL")
         stored = value(large, "SELECT pg_database_size(current_database())")
@@ -154,8 +155,8 @@ def measure(size: int) -> dict[str, float]:
             for workers, seconds in times.items():
                 skip = 10 * (2 * turn + workers - 1) % CHAINS
                 tenth = f"id IN (SELECT id FROM events WHERE store_id = 1 ORDER BY id OFFSET {skip} LIMIT 10)"
-                seconds.append(fire_timers(large, workers, tenth, size))
-                print(f"{DUE * size:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
+                seconds.append(fire_timers(large, workers, tenth, stores))
+                print(f"{DUE * stores:,} timers, each fired once, by {workers}: {seconds[-1]:.1f} s", flush=True)
         one, two = (statistics.median(each) for each in times.values())
         verdict(f"Two workers ({two:.1f} s) against one ({one:.1f} s), speed", one / two, two < one, "above 1")
         for busy in (0, 1, 10):

@@ -1,5 +1,6 @@
 """Interleaved rounds and their medians, since a machine's speed drifts."""
 
+import json
 import multiprocessing
 import os
 import re
@@ -14,8 +15,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
-SIZES = [int(each) for each in os.environ.get("BENCH_SIZES", "1 10").split()]
-"""As multiples of the usual."""
+SIZES = [json.loads(each) for each in os.environ.get("BENCH_SIZES", "1 10").split()]
+"""As multiples of the usual. Only `scale` takes a part of it, such as 0.1."""
 SECONDS = float(os.environ.get("BENCH_SECONDS", "inf"))
 
 
@@ -91,6 +92,6 @@ def at_each_size(measure: Callable[[int], Mapping[str, float]], most: float = 12
     for size in SIZES:
         print(f"At {size} times the usual size, with a load of {os.getloadavg()[0]:.1f}:", flush=True)
         times[size] = apart(measure, size)
-    for name in times[1] if {1, 10} <= times.keys() else ():
-        growth = times[10][name] / times[1][name]
-        verdict(f"{name}, growth at ten times the size", growth, growth <= most, f"{most} at most")
+        for name, before in times.get(size / 10, {}).items():
+            growth = times[size][name] / before
+            verdict(f"{name}, growth at ten times the size", growth, growth <= most, f"{most} at most")
