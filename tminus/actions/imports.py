@@ -1,6 +1,7 @@
 """Importing files: all of them, or nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -30,7 +31,7 @@ from tminus.db.credentials import Visitor
 from tminus.db.customer_order_imports import save_orders
 from tminus.db.database import Lock, Tx
 from tminus.db.shop import imports as shop_imports
-from tminus.db.staging import Written
+from tminus.db.staging import Written, in_bulk
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
 from tminus.tools.catalogue_changes import changing_catalogue, data_changed
@@ -152,7 +153,8 @@ def _write(tx: Tx, read: Read) -> FileReport:
     elif layout.kind in ("suppliers", "customers"):
         written = _WRITERS[layout.kind](tx, read.frame)
     else:
-        with changing_catalogue(tx):
+        # Purchase orders are written one by one, each with a few lookups.
+        with nullcontext() if layout.kind == "purchase-orders" else in_bulk(tx), changing_catalogue(tx):
             written = _catalogue(tx, read)
     notes = read.notes + written.notes
     return FileReport(read.name, layout.kind, read.rows, written.added, written.updated, notes, read.first_rows())

@@ -1,5 +1,7 @@
 """Imported rows go through the temporary table `incoming`, since `COPY` refuses row-level security."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -34,6 +36,14 @@ def stage(tx: Tx, frame: pl.DataFrame, *also: str) -> None:
     with tx.conn.cursor().copy("COPY incoming FROM STDIN (FORMAT csv)") as copy:
         for part in frame.iter_slices(50_000):
             copy.write(part.write_csv(include_header=False))
+
+
+@contextmanager
+def in_bulk(tx: Tx) -> Iterator[None]:
+    """Joins by hashing. Postgres has no statistics on products just added, and would try each against every row."""
+    tx.run("SET LOCAL enable_nestloop = off")
+    yield
+    tx.run("RESET enable_nestloop")
 
 
 def add_suppliers(tx: Tx) -> int:
