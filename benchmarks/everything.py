@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from furnished import Furnished
+from shoppers import opened
 
 from benchmarks.fitting import fitting
 from benchmarks.gift_shop import scratch_app
@@ -26,7 +27,8 @@ _UNTIMED = re.compile(
     r"tminus (demo|serve|worker|mcp|doctor|sync|restore|ask|upload|export|connect (?!list|remove))"
     r"|tminus (eval (run|push|pull|compare)|outside add)|.*refresh"
     r"|POST (/api)?/(ask|checks|outside|outside/servers|notifications/chat)$"
-    r"|POST /setup/(?!disconnect|suppress)|.*(/upload|/webhooks|/start/|/demo/)|(GET|DELETE) .*(/mcp|/evals/compare)$"
+    r"|POST /setup/(?!disconnect|suppress)|.*(/upload|/webhooks|/start/|/demo/|/display/.*/live)"
+    r"|(GET|DELETE) .*(/mcp|/evals/compare)$"
 )
 """These never end, or their time is another service's, or they need a terminal, a platform, the demo or no store."""
 _LAST = ("delete|erase", "clock", "rehearse", "init")
@@ -61,6 +63,7 @@ def walk(shape: str, only: str) -> dict[str, Timing]:
     with scratch_app() as app:
         store = Timed.stocked(app, app.config.folder)
         took = {"import the shop": timed(partial(SHAPES[shape], store))} | store.furnish().took
+        opened(store, calls_per_minute=100_000)
         found = [*shoppers_tools(store), *tools(store), *routes(store), *commands(store)]
         uses = [use for use in found if re.search(only, use.name) and not _UNTIMED.match(use.name)]
         uses.sort(key=lambda use: (use.writes, [bool(re.search(each, use.name)) for each in _LAST[::-1]]))

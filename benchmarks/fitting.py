@@ -157,7 +157,8 @@ def outside_server(store: Furnished) -> Values:
 
 
 def cart(store: Furnished) -> Values:
-    store.shopper = Local(opened(store, calls_per_minute=100_000))
+    # Opening it has the catalogue read again, which takes seconds in a large shop.
+    store.shopper = Local(store if _find(store, terms.get).open else opened(store))
     store.shopper.page = Page(store.app, store.shopper.page.shopper, _BROWSER)
     store.shopper.page.set_details(DETAILS)
     store.shopper("add_to_cart", id="RUG")
