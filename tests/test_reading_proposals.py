@@ -40,3 +40,9 @@ def test_an_event_is_headed_by_the_discount_that_was_decided(shop, browser):
     shop.reject(shop.draft_again(proposal.id).id, max_discount="15")
     shop.approve(shop.inbox("price_change")[0].id)
     assert heading() == "15% off all products (20% was planned)"
+
+
+def test_a_discount_just_short_of_the_headline_does_not_read_as_the_headline(shop, browser):
+    shop.load("sku,price,cost\nNEAR,29.00,21.00\n")
+    shop.add_event()
+    assert "−19.5%" in browser.get(f"/proposals/{shop.reach('price_change').id}").text

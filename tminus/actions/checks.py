@@ -84,6 +84,8 @@ def _limits(tx: Tx) -> tuple[str, list[str]]:
     priced = [
         (each.price, each.cost) for each in catalogue.products(tx) if each.price and not set_aside(each, settings)
     ]
+    if not priced:
+        return "No proposal may go beyond these.", []
     full = sum(
         floors.of(price, cost).price <= discounted(price, settings.usual_discount, tx.store.currency)
         for price, cost in priced

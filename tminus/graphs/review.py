@@ -30,7 +30,7 @@ def review(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
             findings.append(f"Prices that you set yourself were kept: {words.some(own)}.")
     for campaign in campaigns.of_event(tx, event.id):
         findings.append(f"The {campaign.purpose} mail: {describe_tally(mail.get(tx, campaign.message_id).tally)}.")
-    text = " ".join([f"Review of {event.name}.", *findings])
+    text = "\n".join([f"Review of {event.name}.", *findings])
     audit.retire_notices(tx, event.id, ["selling_out", "slipped"])
     notify(tx, "reviewed", text, About(event.id, "review"), subject=f"Review of {event.name}")
     return {}
@@ -68,7 +68,7 @@ def _what_sold(tx: Tx, event: Event, on_sale: dict[int, SoldAt]) -> list[str]:
     findings = [
         f"It sold {words.count(sum(units for units, _ in during.values()), 'unit')} "
         f"for {show(store.currency.round(takings))}, at a margin of {show(margin)}, "
-        f"against {sum(units for units, _ in before.values()):,} on {then}."
+        f"against {words.count(sum(units for units, _ in before.values()), 'unit')} on {then}."
     ]
     if on_sale:
         actual, expected = (

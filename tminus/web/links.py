@@ -10,7 +10,8 @@ _PLACES = {
     "Without a cost": "/products?lacking=cost",
     "Without a stock count": "/products?lacking=on_hand",
     "Without a supplier": "/products?lacking=supplier",
-    "Suppliers without": "/suppliers",
+    "Suppliers without a lead time": "/suppliers",
+    "Suppliers without an email address": "/suppliers",
 }
 _NAMED = re.compile(rf"^(?:{'|'.join(_PLACES)})|(?:(?<=\()|(?<=the setting )|(?<=: set ))(?:{'|'.join(LABELS)})\b")
 _LINK = Markup('<a href="{}">{}</a>')

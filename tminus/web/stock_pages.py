@@ -19,9 +19,9 @@ router = APIRouter()
 
 
 @router.get("/orders")
-def order_list(visit: Visit, skip: Skip = 0) -> Response:
+def order_list(visit: Visit, skip: Skip = 0, q: str = "") -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "orders", orders=orders.listed(tx, skip, PAGE + 1), skip=skip)
+        return page(visit, tx, "orders", orders=orders.listed(tx, skip, PAGE + 1, q.strip()), skip=skip, q=q.strip())
 
 
 @router.post("/orders")

@@ -10,6 +10,31 @@ addEventListener("beforeunload", (event) => {
   if (unsaved) event.preventDefault();
 });
 
+// A form that leads back to its own page leaves the person where they were, with its answer in view.
+function keepPlace(form) {
+  const section = form.closest("section[id]")?.id;
+  const alike = formsLike(section, form.getAttribute("action"));
+  sessionStorage.place = JSON.stringify([scrollY, section, form.getAttribute("action"), alike.indexOf(form)]);
+}
+
+function formsLike(section, action) {
+  const within = document.getElementById(section) ?? document;
+  return [...within.querySelectorAll("form")].filter((each) => each.getAttribute("action") === action);
+}
+
+if (sessionStorage.place) {
+  const [top, section, action, index] = JSON.parse(sessionStorage.place);
+  sessionStorage.removeItem("place");
+  const [form, flash] = [formsLike(section, action)[index], document.querySelector(".flash")];
+  // A secret that is shown only once is at the top, and must not be missed.
+  if (top && flash && !document.querySelector(".shown-once")) {
+    scrollTo(0, top);
+    (form?.closest("details:not([open])")?.querySelector("summary") ?? form?.querySelector("button"))?.focus({ preventScroll: true });
+    flash.classList.add("in-view");
+    for (const name of ["pointerdown", "keydown"]) addEventListener(name, () => flash.classList.remove("in-view"));
+  }
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
@@ -27,6 +52,7 @@ document.addEventListener("submit", async (event) => {
     const answer = await response.json();
     if (response.ok) {
       unsaved = false;
+      if (answer.location === location.pathname + location.search) keepPlace(form);
       location.assign(answer.location);
       return;
     }
