@@ -149,10 +149,11 @@ def suppliers_of_event(tx: Tx, event_id: str) -> list[int]:
     return tx.column(sql, [event_id])
 
 
-def listed(tx: Tx, skip: int = 0, most: int | None = None) -> list[PlacedOrder]:
+def listed(tx: Tx, skip: int = 0, most: int | None = None, search: str = "") -> list[PlacedOrder]:
     """Those still to come, the soonest first; then the others, the newest first."""
     order = f"CASE WHEN {_IS_OPEN} THEN expected_on END, o.number DESC"
-    return tx.all(PlacedOrder, f"{_ORDERS} ORDER BY {order} OFFSET %s LIMIT %s", [skip, most])
+    found = f"strpos(lower(concat_ws(' ', {NUMBER}, s.name, imported_as)), lower(%s)) > 0"
+    return tx.all(PlacedOrder, f"{_ORDERS} WHERE {found} ORDER BY {order} OFFSET %s LIMIT %s", [search, skip, most])
 
 
 def lines(tx: Tx, order_id: int) -> list[PlacedLine]:

@@ -31,7 +31,9 @@ def with_total(line: StoredLine, currency: Currency, each: str = "unit_cost") ->
 
 def _prices(line: StoredLine, currency: Currency) -> list[str]:
     before, after = Decimal(line["before"]), Decimal(line["after"])
-    return [currency.show(before), currency.show(after), f"{after / before - 1:+.0%}".replace("-", "−")]
+    # A smaller discount of 19.6% must not read as the full 20%.
+    change = f"{after / before - 1:+.{1 if line.get('flag') else 0}%}".replace(".0%", "%")
+    return [currency.show(before), currency.show(after), change.replace("-", "−")]
 
 
 AT_COST = Columns(("Quantity", "Unit cost", "Total"), with_total)
