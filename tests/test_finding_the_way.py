@@ -40,7 +40,7 @@ def test_many_failures_with_one_cause_are_folded_and_another_cause_is_not(shop, 
     assert (unfolded.count("No storage."), unfolded.count("Too large.")) == (1, 1)
 
 
-def test_saving_far_down_a_page_keeps_the_place_and_shows_the_answer(shop, page):
+def test_saving_far_down_a_page_keeps_the_place_and_the_focus_even_through_a_redraw(shop, page):
     with serving(shop.app) as url:
         page.goto(f"{url}/sign-in/{credentials.issue(shop.app.db, 'link', shop.who)}")
         page.goto(f"{url}/setup")
@@ -49,3 +49,7 @@ def test_saving_far_down_a_page_keeps_the_place_and_shows_the_answer(shop, page)
         expect(save).to_be_focused()
         expect(save).to_be_in_viewport()
         expect(page.get_by_role("status")).to_be_in_viewport()
+
+        shop.set(postal_address="2 Low St")
+        expect(page.get_by_label("Postal address")).to_have_value("2 Low St")
+        expect(save).to_be_focused()

@@ -9,6 +9,14 @@ document.addEventListener("input", () => {
 
 const inUse = () => typed || document.querySelector("[aria-busy], .refusal, .ask[open], :popover-open");
 
+// By what it does, not by its position: the focus must never pass to a button that decides something else.
+const identify = (control) =>
+  JSON.stringify([
+    control.tagName,
+    control.closest("section[id], details[id]")?.id,
+    control.getAttribute("href") ?? [control.form?.getAttribute("action"), control.name, control.textContent],
+  ]);
+
 async function refresh() {
   if (document.hidden || inUse()) return;
   const latest = await fetch("/live");
@@ -21,9 +29,10 @@ async function refresh() {
   }
   const flash = document.querySelector(".flash");
   if (flash) fresh.getElementById("main").prepend(flash);
-  const focused = document.activeElement.getAttribute("href");
+  const focused = identify(document.activeElement);
   for (const id of ["top", "main"]) document.getElementById(id).replaceWith(fresh.getElementById(id));
-  if (focused) document.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  const controls = [...document.querySelectorAll("a, button, summary, input, select, textarea")];
+  controls.find((each) => identify(each) === focused)?.focus({ preventScroll: true });
 }
 
 while (true) {
