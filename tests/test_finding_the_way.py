@@ -53,3 +53,18 @@ def test_saving_far_down_a_page_keeps_the_place_and_the_focus_even_through_a_red
         shop.set(postal_address="2 Low St")
         expect(page.get_by_label("Postal address")).to_have_value("2 Low St")
         expect(save).to_be_focused()
+
+
+def test_after_a_move_old_approvals_do_not_look_in_force_and_only_undelivered_orders_can_be_cancelled(shop, browser):
+    shop.add_event()
+    shop.approve_until("2027-11-20")
+    assert [order.status for order in shop.orders()] == ["received"]
+    assert "last-day reminder" in browser.get(f"/events/{shop.event}").text
+    shop.move_event("2027-12-10", "2027-12-13")
+    text = browser.get(f"/events/{shop.event}").text
+    assert text.count("approved before the move") == 2 and "last-day reminder" not in text
+    assert "Already delivered: PO-0001" in shop.notices() and "can be cancelled" not in shop.notices()
+
+    shop.approve(shop.reach("purchase_order").id)
+    shop.move_event("2027-12-17", "2027-12-20")
+    assert re.search(r"can be cancelled under Orders:\nPO-0002 with", shop.notices())

@@ -31,7 +31,7 @@ def review(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
     for campaign in campaigns.of_event(tx, event.id):
         findings.append(f"The {campaign.purpose} mail: {describe_tally(mail.get(tx, campaign.message_id).tally)}.")
     text = "\n".join([f"Review of {event.name}.", *findings])
-    audit.retire_notices(tx, event.id, ["selling_out", "slipped"])
+    audit.retire_notices(tx, event.id, ["selling_out", "slipped", "unwound"])
     notify(tx, "reviewed", text, About(event.id, "review"), subject=f"Review of {event.name}")
     return {}
 
