@@ -37,6 +37,7 @@ class Summary:
     worth_label: str
     exceptions: int
     replaced_by: str | None
+    event_revision: int | None
 
 
 _FROM = """FROM proposals p
@@ -45,7 +46,8 @@ _FROM = """FROM proposals p
 _SUMMARIES = f"""
     SELECT p.id, p.kind, p.status, e.name AS event, p.event_id, p.preview->>'title' AS title,
            p.preview->>'summary' AS summary, p.decide_by, (p.preview->>'worth')::numeric AS worth,
-           p.preview->>'worth_label' AS worth_label, p.flagged_count AS exceptions, later.id AS replaced_by {_FROM}"""
+           p.preview->>'worth_label' AS worth_label, p.flagged_count AS exceptions, later.id AS replaced_by,
+           p.event_revision {_FROM}"""
 
 
 def add(

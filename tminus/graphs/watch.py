@@ -77,7 +77,7 @@ def correct(turn: Turn, timetable: Timetable, plan: Plan) -> Plan:
             draft.evidence.warnings.insert(0, f"{cause} The approved mail is held, and this one is corrected.")
             waiting |= propose(turn, tool, draft, deadline, replaces=old.id)
     if waiting:
-        text = f"{cause} {words.count(len(waiting), 'corrected proposal')} in your inbox."
+        text = f"{cause} {words.count(len(waiting), 'corrected proposal')} went to your inbox."
         notify(
             tx,
             "slipped",

@@ -150,13 +150,16 @@ def _unwind(tx: Tx, event: Event, proposal: Proposal) -> None:
     if sales.end_running_by(tx, event.id, ends):
         told.append(f"The running sale ends {'now' if ends == tx.now else 'on ' + tx.store.show_time(ends)}.")
     told += [stop_campaign(tx, campaign) for campaign in campaigns.of_event(tx, event.id)]
-    if placed := [order for order in orders.of_event(tx, event.id) if order.status != "cancelled"]:
-        listed = "; ".join(
+    placed = orders.of_event(tx, event.id)
+    if came := [f"{order.number} with {order.supplier}" for order in placed if order.status == "received"]:
+        told.append(f"Already delivered: {', '.join(came)}.")
+    if coming := [order for order in placed if order.status in orders.OPEN]:
+        told.append("These orders still stand, and can be cancelled under Orders:")
+        told += [
             f"{order.number} with {order.supplier}, {tx.store.currency.show(order.total)}, "
             f"due {words.day(order.expected_on)}"
-            + (" (too late now)" if not cancelled and order.expected_on >= event.first_day else "")
-            for order in placed
-        )
-        told.append(f"These orders still stand, and can be cancelled under Orders: {listed}.")
+            + (" (too late now)." if not cancelled and order.expected_on >= event.first_day else ".")
+            for order in coming
+        ]
     if told:
-        notify(tx, "unwound", " ".join([cause, *told]), About(event.id), subject=None)
+        notify(tx, "unwound", "\n".join([cause, *told]), About(event.id), subject=None)
