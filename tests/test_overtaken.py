@@ -7,7 +7,8 @@ import pytest
 from test_platforms import approved, here, price, reading, there  # noqa: F401
 
 from tminus.actions import orders, sales
-from tminus.db import audiences, campaigns, due, events
+from tminus.actions.connections import connect_platform
+from tminus.db import audiences, campaigns, due, events, services
 from tminus.db.orders import arrivals
 from tminus.domain.pricing import sale_terms
 from tminus.domain.proposal import Draft
@@ -202,3 +203,12 @@ def test_a_product_keeps_its_sales_when_a_file_changes_its_sku_and_no_day_counts
     )
     empty_shop.load("id,sku\n1,CUP\n2,JUG\n", "date,sku,quantity\n2027-11-02,CUP,4\n")
     assert [row["quantity"] for row in empty_shop.export("sales", sku="CUP")] == ["3", "4"]
+
+
+@on_shopify
+def test_new_keys_are_taken_for_a_renamed_shop_and_not_for_its_namesake(reading, there, shared):
+    with reading.write() as tx:
+        services.note(tx, services.find(tx, "platform"), shop="Its old name")
+    assert "Connected to Stand-in Shop" in connect_platform(reading.app, reading.who, "shopify", there.values)
+    with type(there)(shared) as namesake, pytest.raises(Conflict, match="Disconnect that first"):
+        connect_platform(reading.app, reading.who, "shopify", namesake.values)

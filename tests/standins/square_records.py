@@ -24,7 +24,8 @@ class Records:
 
     def location(self, id):
         name = "Warehouse" if id == MAIN else "Outlet"
-        return {"id": id, "name": name, "business_name": "Stand-in Shop", "currency": self.store.currency.code}
+        business = {"merchant_id": "M1", "business_name": "Stand-in Shop"}
+        return {"id": id, "name": name, **business, "currency": self.store.currency.code}
 
     def category(self, name):
         return {"type": "CATEGORY", "id": f"C{name}", "category_data": {"name": name}}

@@ -36,6 +36,8 @@ class Credential:
 @dataclass(frozen=True)
 class ShopInfo:
     name: str
+    known_by: Sequence[str]
+    """New credentials are for the same shop if any of these is the same."""
     currency: str
     taxes_included: bool | None
     notes: Sequence[str] = ()

@@ -86,7 +86,8 @@ class Shopify:
         if not self._given["client_secret"]:
             notes.append("Without the client secret, webhooks cannot be checked, so changes wait for the next sync.")
         _ = self._location  # A misspelt location is refused on connecting, not at the first sync.
-        return ShopInfo(shop["name"], shop["currencyCode"], shop["taxesIncluded"], tuple(notes))
+        address = str(_address(self._given["shop"]))
+        return ShopInfo(shop["name"], [address], shop["currencyCode"], shop["taxesIncluded"], tuple(notes))
 
     def variants(self, since: datetime | None) -> Iterator[Variant]:
         return catalogue.variants(self._api, self._location, since)

@@ -55,7 +55,8 @@ class Square:
     def shop(self) -> ShopInfo:
         location = self._location
         scope = f'Stock and orders are those of the location "{location["name"]}".'
-        return ShopInfo(location.get("business_name") or location["name"], location["currency"], None, (*NOTES, scope))
+        name = location.get("business_name") or location["name"]
+        return ShopInfo(name, [location["merchant_id"]], location["currency"], None, (*NOTES, scope))
 
     def variants(self, since: datetime | None) -> Iterator[Variant]:
         return self._catalogue.variants(since)

@@ -49,9 +49,8 @@ class WooCommerce:
         self._webhook_secret = given["webhook_secret"] or derived
         basic = base64.b64encode(f"{given['consumer_key']}:{given['consumer_secret']}".encode()).decode()
         secrets = [*secrets_in(self.credentials, given), basic, derived]
-        self._api = Api(
-            Client(network, self.title, shop_address(given["address"]), secrets, {"authorization": f"Basic {basic}"})
-        )
+        self._address = shop_address(given["address"])
+        self._api = Api(Client(network, self.title, self._address, secrets, {"authorization": f"Basic {basic}"}))
         self._catalogue = Catalogue(self._api)
 
     def close(self) -> None:
@@ -60,7 +59,9 @@ class WooCommerce:
     def shop(self) -> ShopInfo:
         currency = self._api.get("settings/general/woocommerce_currency")["value"]
         with_tax = self._api.get("settings/tax/woocommerce_prices_include_tax")["value"] == "yes"
-        return ShopInfo(self._api.site_name(), currency, with_tax, NOTES)
+        # A site has no id, and may change its name or move to another address.
+        name = self._api.site_name()
+        return ShopInfo(name, [str(self._address), name], currency, with_tax, NOTES)
 
     def variants(self, since: datetime | None) -> Iterator[Variant]:
         return self._catalogue.variants(since)
