@@ -9,6 +9,7 @@ from tminus.app import App
 from tminus.connectors.network import Network
 from tminus.connectors.platforms.access import is_loopback
 from tminus.connectors.platforms.known import PLATFORMS
+from tminus.connectors.platforms.platform import ShopInfo
 from tminus.db import audit, mirrors, sales, services, stores
 from tminus.db.credentials import Visitor
 from tminus.db.database import Lock, Tx
@@ -34,8 +35,13 @@ def connect_platform(app: App, who: Visitor, name: str, typed: Mapping[str, str]
         raise Refusal(f"{shop.name} sells in {shop.currency}, but this store is in {tx.store.currency_code}.")
     with app.db.write(who.store_id) as tx:
         tx.lock(Lock.WRITES)
-        old, identity = services.find(tx, "platform"), {"platform": name, "shop": words.one_line(shop.name)}
-        if old and not identity.items() <= old.state.items():
+        old = services.find(tx, "platform")
+        identity = {
+            "platform": name,
+            "shop": words.one_line(shop.name),
+            "known_by": [*map(words.one_line, shop.known_by)],
+        }
+        if old and not (old.state["platform"] == name and _is_same_shop(old, shop)):
             raise Conflict(f"This store is connected to {old.state['shop']} on {old.name}. Disconnect that first.")
         if old is None:
             _refuse_in_mid_sale(tx, "connect")
@@ -49,6 +55,13 @@ def connect_platform(app: App, who: Visitor, name: str, typed: Mapping[str, str]
         audit.record(tx, "connected", text, actor=who.person)
     catch_up(app, who.store_id)
     return " ".join([text, *shop.notes])
+
+
+def _is_same_shop(old: Service, shop: ShopInfo) -> bool:
+    # A connection that an earlier release made knows only the shop's name.
+    if "known_by" not in old.state:
+        return bool(old.state["shop"] == words.one_line(shop.name))
+    return any(words.one_line(each) in old.state["known_by"] for each in shop.known_by)
 
 
 def _platform(tx: Tx) -> Service:
