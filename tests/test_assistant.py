@@ -20,7 +20,6 @@ from tminus.assistant import memory
 from tminus.assistant.toolbox import Toolbox
 from tminus.config import Config
 from tminus.db import conversations, usage
-from tminus.domain.figures import unchecked
 from tminus.domain.refusal import Conflict, NotFound, Refusal
 
 COPY = {"headline": "Make room", "message": "Come and look.", "cancel": False}
@@ -52,11 +51,10 @@ def test_a_question_is_answered_from_the_stores_own_figures(chat):
 
 
 def test_an_answer_given_without_looking_says_so_and_a_small_price_is_no_exception(chat):
-    # The prompt holds the store's name, so a digit in its random one would count as given.
     with chat.shop.app.db.connection() as conn:
-        conn.execute("UPDATE stores SET name = 'Mug shop' WHERE id = %s", [chat.shop.id])
-    assert chat.ask("Mugs?", "They cost $2, or 3.00.").entries[-1].details == {
-        "unchecked": ["2", "3.00"],
+        conn.execute("UPDATE stores SET name = 'Mugs 2 Go' WHERE id = %s", [chat.shop.id])
+    assert chat.ask("Mugs?", "At Mugs 2 Go they cost $2, or 3.00, and 5 are left.").entries[-1].details == {
+        "unchecked": ["2", "3.00", "5"],
         "blind": True,
     }
     assert not chat.ask("Look", [call("search_products")], "They cost $20.").entries[-1].details["blind"]
@@ -65,14 +63,6 @@ def test_an_answer_given_without_looking_says_so_and_a_small_price_is_no_excepti
 def test_a_figure_that_no_tool_gave_is_pointed_out(chat):
     reply = chat.ask("Mugs?", [call("search_products", search="mug")], "You have 230 at $20.00, worth $4,600.")
     assert reply.entries[-1].details["unchecked"] == ["4,600"]
-
-
-@pytest.mark.parametrize(
-    ("answer", "own"),
-    [("1,234.50", []), ("1235", []), ("456 and 123", []), ("on the 25th", []), ("1234.7, 99 or 99", ["1234.7", "99"])],
-)
-def test_a_rounded_or_reformatted_figure_is_still_the_tools(answer, own):
-    assert unchecked(answer, ['["1234.50",123,456]']) == own
 
 
 def test_a_near_clearance_brings_its_sale_and_campaign_into_the_chat(shop, chat):

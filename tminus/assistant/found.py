@@ -21,6 +21,7 @@ Result = dict[str, Any]
 @dataclass(frozen=True)
 class Found:
     about: str
+    """A sentence, or the name of the one thing that it is about."""
     rows: Sequence[Mapping[str, object]] = ()
     """From the one that `skip` names. Any past the first page only show that there are more."""
     facts: Mapping[str, object] = field(default_factory=dict)

@@ -126,7 +126,7 @@ class Steps(AgentMiddleware):
         with self._db.write(self._call.store_id) as tx:
             usage.add(tx, "assistant", self._db.clock(), used["total_tokens"], model.cost_of(self._chosen, used))
             if answer.text:
-                figures = unchecked(answer.text, [system, *(each.text for each in earlier if each.type != "ai")])
+                figures = unchecked(answer.text, [each.text for each in earlier if each.type != "ai"], system)
                 blind = not (answer.tool_calls or any(each.type == "tool" for each in earlier))
                 conversations.add(tx, self._id, "answer", answer.text, {"unchecked": figures, "blind": blind})
             if answer.response_metadata.get("finish_reason") == "length" and not answer.tool_calls:

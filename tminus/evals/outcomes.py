@@ -114,9 +114,11 @@ def _from_spans(spans: Sequence[Span]) -> Iterator[str]:
     if not answers:
         yield from (f"answer {each}" for each in _flat(root.outputs, ""))
     if answers and root.name != "ask_model" and (said := answers[-1].outputs["text"]):
-        given = [str(each["content"]) for each in answers[-1].inputs["messages"] if each["role"] != "assistant"]
+        heard = answers[-1].inputs["messages"]
+        given = [str(each["content"]) for each in heard if each["role"] in ("user", "tool")]
+        instructions = " ".join(str(each["content"]) for each in heard if each["role"] == "system")
         yield f"say {said}"
-        yield from (f"invent the figure {figure}" for figure in unchecked(said, given))
+        yield from (f"invent the figure {figure}" for figure in unchecked(said, given, instructions))
 
 
 def outcome(spans: Sequence[Span], changes: Changes, skus: Mapping[int, str]) -> list[str]:
