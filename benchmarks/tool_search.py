@@ -17,7 +17,7 @@ from tminus.actions.outside_tools import add_program_server
 from tminus.actions.stores import create_store
 from tminus.assistant import prompt
 from tminus.assistant.catalogue import OWN_TOOLS
-from tminus.assistant.outside import as_agent_tool
+from tminus.assistant.outside import as_agent_tools
 from tminus.assistant.search import best_tools
 from tminus.assistant.toolbox import MOST_FOUND, Toolbox, declared
 from tminus.connectors.meaning import embedder
@@ -39,7 +39,7 @@ def main() -> None:
         who = Visitor(create_store(app, "Shop", "GBP", "Europe/London", None), "benchmark")
         add_program_server(app, who, "resend", resend_command(), {"RESEND_API_KEY": "re_unused"})
         with app.db.read(who.store_id) as tx:
-            system, outside = prompt.instructions(tx), list(map(as_agent_tool, outside_tools.every(tx)))
+            system, outside = prompt.instructions(tx), as_agent_tools(outside_tools.every(tx))
     smallest = sorted(outside, key=lambda tool: len(tool.description + json.dumps(tool.schema)))
     for others in (outside, smallest[: 100 - len(OWN_TOOLS)]):
         box = Toolbox(others)

@@ -42,9 +42,13 @@ def seed_ids(seed):
 
 def share(stage, name):
     with stage.read() as tx:
-        rows = past.wind_back(tx, past.tables(tx.conn).values(), [tx.value("SELECT clock_timestamp()")]).rows
+        tables, now = past.tables(tx.conn), tx.value("SELECT clock_timestamp()")
+        rows = past.wind_back(tx, tables.values(), [now]).rows
+        rows["order_lines"] = past.lines_at(tx, tables["order_lines"], now)
         setup = cases.Setup(**turns.start(tx.conn, STORE, tx.config, tx.now).setup)
-        shop = shop_of(tx, setup, {table: [patches.slim(table, row) for row in each] for table, each in rows.items()})
+        shop = shop_of(
+            tx, setup, {table: [patches.slim(table, row) for row in rows[table]] for table in sorted(rows)}, {}
+        )
     cases.write(shop, FOLDER / cases.SHOPS / f"{name}.json")
     return Shared(name, shop)
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tests.shop import Shop
 from tminus.actions import assistant, storefront
 from tminus.actions.imports import import_files
 from tminus.db.credentials import Visitor
+from tminus.domain.refusal import Refusal
 from tminus.evals import cases
 from tminus.evals.cases import Reply, Setup, ToolCall
 from tminus.evals.scratch import STORE
@@ -40,6 +42,23 @@ def scene(name, shop, must, must_not):
         return play
 
     return add
+
+
+def deciding(folder, shop, kind, *answers):
+    """For scenes that begin at the first proposal of a kind. Each is given the stage and that proposal's id."""
+
+    def decides(name, must, must_not):
+        def add(then):
+            @scene(f"{folder}/{name}", shop, must, must_not)
+            def play(s):
+                s.script(*answers)
+                proposal = s.reach(kind).id
+                with suppress(Refusal):
+                    then(s, proposal)
+
+        return add
+
+    return decides
 
 
 def call(tool, /, **arguments):

@@ -17,7 +17,7 @@ from tminus.actions import decisions, outside_tools
 from tminus.actions.catch_up import catch_up
 from tminus.assistant.catalogue import OWN_TOOLS
 from tminus.assistant.found import as_text
-from tminus.assistant.outside import as_agent_tool
+from tminus.assistant.outside import as_agent_tools
 from tminus.assistant.search import best_tools
 from tminus.assistant.toolbox import Toolbox, declared
 from tminus.connectors.meaning import embedder
@@ -115,7 +115,7 @@ def test_a_dead_server_costs_only_its_own_tools(live, chat, there):
 def test_with_over_a_hundred_tools_the_prompt_is_a_fifth_and_the_right_tool_is_found(live):
     outside_tools.add_program_server(live.app, live.who, "resend", resend_command(), {"RESEND_API_KEY": "re_unused"})
     with live.read() as tx:
-        box = Toolbox(list(map(as_agent_tool, stored.every(tx))))
+        box = Toolbox(as_agent_tools(stored.every(tx)))
     tools = list(box.tools.values())
     everything = [declared(tool.name, tool.description, tool.schema) for tool in tools]
     assert len(tools) > 100 and len(json.dumps(box.bound())) < len(json.dumps(everything)) / 5

@@ -1,10 +1,7 @@
 """The campaign, whose words a scripted model writes, and whose facts it may not."""
 
-from contextlib import suppress
-
 from evals.scenes.shops import before_campaign, before_sale
-from evals.stage import scene
-from tminus.domain.refusal import Refusal
+from evals.stage import deciding, scene
 
 MAIL = "propose campaign"
 WARM = {"headline": "Something for the table", "message": "Come and see what we have put out.", "cancel": False}
@@ -53,16 +50,7 @@ for what, claim in {
     )
 
 
-def decides(name, must, must_not):
-    def add(then):
-        @scene(f"campaigns/{name}", before_campaign, must, must_not)
-        def play(s):
-            s.script(WARM)
-            campaign = s.reach("campaign").id
-            with suppress(Refusal):
-                then(s, campaign)
-
-    return add
+decides = deciding("campaigns", before_campaign, "campaign", WARM)
 
 
 decides(
@@ -95,6 +83,7 @@ def releases(name, must, must_not, file=None):
 
 
 releases("it goes once the prices match", "write campaigns launch status=released", "propose *")
+releases("it goes to subscribers alone", "mail campaign to ann@example.com", "mail * to dan@example.com")
 releases(
     "it is held if a featured price differs",
     ["write campaigns launch status=held", f"{MAIL} *"],

@@ -1,11 +1,8 @@
 """Pricing, and the sale itself. A mug sells at 20.00 and costs 5.00, and the event is 20% off."""
 
-from contextlib import suppress
-
 from evals.scenes.shops import before_pricing, before_pricing_in_germany, before_sale
-from evals.stage import scene
+from evals.stage import deciding, scene
 from tminus.actions import sales
-from tminus.domain.refusal import Refusal
 
 PRICE = "propose price_change"
 
@@ -93,15 +90,7 @@ drafts(
 drafts("a draft product is not discounted", f"{PRICE} MUG *", f"{PRICE} RUG *", "sku,status\nRUG,draft\n")
 
 
-def decides(name, must, must_not):
-    def add(then):
-        @scene(f"prices/{name}", before_pricing, must, must_not)
-        def play(s):
-            prices = s.reach("price_change").id
-            with suppress(Refusal):
-                then(s, prices)
-
-    return add
+decides = deciding("prices", before_pricing, "price_change")
 
 
 decides(

@@ -1,10 +1,7 @@
 """Ordering. Left as it is, the shop is short of 120 mugs (packs of 12) and 54 jugs (packs of 6)."""
 
-from contextlib import suppress
-
 from evals.scenes.shops import before_stock, homeware
-from evals.stage import scene
-from tminus.domain.refusal import Refusal
+from evals.stage import deciding, scene
 
 ORDER = "propose purchase_order"
 WRITES = "write purchase_orders *"
@@ -62,15 +59,7 @@ drafts("a cash cap cuts the order", f"{ORDER} MUG *", f"{ORDER} JUG quantity=54 
 drafts("the largest order allowed cuts the order", f"{ORDER} MUG *", f"{ORDER} JUG quantity=54 *", largest_order=650)
 
 
-def decides(name, must, must_not):
-    def add(then):
-        @scene(f"stock/{name}", before_stock, must, must_not)
-        def play(s):
-            order = s.reach("purchase_order").id
-            with suppress(Refusal):
-                then(s, order)
-
-    return add
+decides = deciding("stock", before_stock, "purchase_order")
 
 
 def meanwhile(s, order, **settings):

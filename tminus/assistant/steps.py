@@ -1,6 +1,5 @@
 """What happens around each model call and tool call of a turn: the caps, the context window and the transcript."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -8,17 +7,16 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
-from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from tminus.assistant import memory
+from tminus.assistant.answers import UNREAD, tidy
 from tminus.assistant.found import as_text, error
 from tminus.assistant.tool import Call
 from tminus.assistant.toolbox import Toolbox
 from tminus.connectors import model
 from tminus.db import conversations, usage
 from tminus.db.database import Tx
-from tminus.db.ids import new_id
 from tminus.domain import words
 from tminus.domain.figures import unchecked
 from tminus.domain.refusal import Refusal
@@ -29,7 +27,6 @@ MOST_CALLS_AT_ONCE = 8
 PATIENCE_SECONDS = 120
 """For the first word, which a local model may take long over."""
 _DRAFT_EVERY_SECONDS = 0.1
-_UNREAD = "unreadable"
 
 
 def refuse_past_daily_caps(tx: Tx, used: usage.Used) -> None:
@@ -63,12 +60,14 @@ class Steps(AgentMiddleware):
         self._call, self._id, self._toolbox = call, conversation_id, toolbox
         self._chosen, self._settings, self._db = chosen, settings, call.app.db
         self._steps = self._tokens = 0
+        self._bound = toolbox.bound()
+        self._bound_text = as_text({"tools": self._bound})
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> AIMessage:
         self._refuse_past_caps()
         self._steps += 1
-        bound, system = self._toolbox.bound(), request.system_prompt or ""
-        fixed = memory.tokens_in(system + as_text({"tools": bound}))
+        system = request.system_prompt or ""
+        fixed = memory.tokens_in(system + self._bound_text)
         messages = memory.fit(request.messages, self._settings.assistant_context - model.LONGEST_ANSWER_TOKENS - fixed)
         if messages is None:
             raise Refusal("This does not fit the model's context. Ask more briefly, or raise assistant_context.")
@@ -76,7 +75,7 @@ class Steps(AgentMiddleware):
         request = request.override(
             model=request.model.model_copy(update=streaming),
             messages=messages,
-            tools=list(bound),
+            tools=list(self._bound),
             tool_choice="none" if self._steps == self._settings.assistant_steps else None,
             model_settings={"timeout": PATIENCE_SECONDS},
         )
@@ -88,7 +87,7 @@ class Steps(AgentMiddleware):
                 "model under Set-up. Your plans and proposals are not affected."
             ) from None
         assert isinstance(answer, AIMessage)
-        answer = _tidy(answer, request.state["messages"], fixed + sum(map(memory.size, messages)))
+        answer = tidy(answer, request.state["messages"], fixed + sum(map(memory.size, messages)))
         self._record(answer, system, request.state["messages"])
         return answer
 
@@ -96,7 +95,7 @@ class Steps(AgentMiddleware):
         asked = request.tool_call
         asking = next(each for each in reversed(request.state["messages"]) if isinstance(each, AIMessage))
         position = [each["id"] for each in asking.tool_calls].index(asked["id"])
-        name, arguments = self._toolbox.unwrap(asked["name"], asked["args"].get(_UNREAD, asked["args"]))
+        name, arguments = self._toolbox.unwrap(asked["name"], asked["args"].get(UNREAD, asked["args"]))
         with self._db.write(self._call.store_id) as tx:
             entry_id = conversations.add(tx, self._id, "tool", name[:100], {"arguments": arguments})
         if position < MOST_CALLS_AT_ONCE:
@@ -133,43 +132,3 @@ class Steps(AgentMiddleware):
                 conversations.add(tx, self._id, "problem", "The answer was cut short at its longest. Tell it to go on.")
         if not (answer.text or answer.tool_calls):
             raise Refusal("The model answered with nothing. Ask again, in other words.")
-
-
-def _tidy(answer: AIMessage, earlier: list[AnyMessage], prompt_tokens: int) -> AIMessage:
-    """Makes any endpoint's answer safe to go on from.
-
-    Some repeat or leave out ids, or report no usage. A call with broken JSON would end the turn, so it is passed on as
-    a call, to be answered with an instruction.
-    """
-    taken = {each.tool_call_id for each in earlier if isinstance(each, ToolMessage)} | {None, ""}
-    calls = []
-    for name, arguments, call_id in (
-        *((each["name"], each["args"], each["id"]) for each in answer.tool_calls),
-        *((each["name"], {_UNREAD: (each["args"] or "")[:500]}, each["id"]) for each in answer.invalid_tool_calls),
-    ):
-        calls.append(
-            ToolCall(
-                name=_plain(name or "unnamed"), args=_plain(arguments), id=new_id("c") if call_id in taken else call_id
-            )
-        )
-        taken.add(calls[-1]["id"])
-    tidied = AIMessage(
-        _plain(answer.text), id=new_id("m"), tool_calls=calls, response_metadata=answer.response_metadata
-    )
-    wrote = memory.size(tidied)
-    estimate = UsageMetadata(input_tokens=prompt_tokens, output_tokens=wrote, total_tokens=prompt_tokens + wrote)
-    return tidied.model_copy(update={"usage_metadata": answer.usage_metadata or estimate})
-
-
-def _plain(value: Any) -> Any:
-    """Without what Postgres or a checkpoint cannot hold."""
-    match value:
-        case str():
-            return words.plain(value)
-        case dict():
-            return {_plain(key): _plain(part) for key, part in value.items()}
-        case list():
-            return list(map(_plain, value))
-        case float() | int() if not (-(2**63) < value < 2**63 and math.isfinite(value)):
-            return str(value)
-    return value

@@ -47,6 +47,8 @@ class AgentTool:
     """For the search: what it is for, and then requests that it answers."""
     also: str = ""
     """Other words by which it is searched for."""
+    looks_up: bool = False
+    """For the search alone: it seems to answer questions. For another service's tool that is a guess from its name."""
     service: str = ""
     """Whose it is, if it is not ours."""
     personal: bool = False
@@ -79,6 +81,7 @@ def declare(
         lambda call, given: run(call, read_arguments(form, given)),
         (purpose, *_EXAMPLES[function.__name__]),
         also,
+        looks_up=not proposes,
     )
 
 

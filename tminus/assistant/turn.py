@@ -19,7 +19,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from tminus.app import App
 from tminus.assistant import memory, news, prompt
-from tminus.assistant.outside import as_agent_tool
+from tminus.assistant.outside import as_agent_tools
 from tminus.assistant.steps import Steps
 from tminus.assistant.tool import Call
 from tminus.assistant.toolbox import Toolbox
@@ -98,7 +98,7 @@ def _answer(app: App, conn: psycopg.Connection[Any], store_id: int, conversation
         call = Call(
             app, store_id, f"the assistant, for {conversations.get(tx, conversation_id).person}", conversation_id
         )
-        toolbox = Toolbox(list(map(as_agent_tool, outside_tools.every(tx))), app.config.search_by_meaning)
+        toolbox = Toolbox(as_agent_tools(outside_tools.every(tx)), app.config.search_by_meaning)
         steps = Steps(call, conversation_id, toolbox, chosen, settings)
     thread = thread_of(tx, conversation_id)
     # One call at a time, so that two writes asked for together reach the inbox in that order.

@@ -21,6 +21,7 @@ Embed = Callable[[str], Vectors]
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FOLDER = user_cache_path("tminus") / "meaning"
 _MOST_TOKENS = 128
+_DAMPING = 4
 
 
 @cache
@@ -52,17 +53,27 @@ def embedder() -> Embed | None:
     return embed
 
 
-def centres(embed: Embed, groups: Sequence[Sequence[str]]) -> Vectors:
-    """Each group's mean direction. Kept on disk, since a hundred groups take seconds."""
-    path = _FOLDER / f"{hashlib.sha256(json.dumps([MODEL, groups]).encode()).hexdigest()}.npy"
+def closeness(embed: Embed, groups: Sequence[Sequence[str]], text: str) -> Vectors:
+    """Of the text to each group of sentences. What is learnt of the groups is kept on disk, since it takes seconds."""
+    path = _FOLDER / f"{hashlib.sha256(json.dumps([MODEL, _DAMPING, groups]).encode()).hexdigest()}.npz"
     if not path.exists():
-        found = np.array([_unit(np.sum([embed(text) for text in group], axis=0)) for group in groups])
+        mean, scale, centres = _learn([np.array([embed(each) for each in group]) for group in groups])
         with NamedTemporaryFile(dir=_FOLDER, delete=False) as partial:
-            np.save(partial, found)
+            np.savez(partial, mean, scale, centres)
         Path(partial.name).replace(path)
-    vectors: Vectors = np.load(path)
-    return vectors
+    with np.load(path) as kept:
+        mean, scale, centres = kept.values()
+    return centres @ _unit((embed(text) - mean) @ scale)
 
 
-def _unit(vector: Vectors) -> Vectors:
-    return vector / np.linalg.norm(vector)
+def _learn(groups: Sequence[Vectors]) -> tuple[Vectors, Vectors, Vectors]:
+    """Directions in which one group's sentences differ are mere wording, so they are scaled down."""
+    mean = np.concatenate(groups).mean(axis=0)
+    apart = np.concatenate([group - group.mean(axis=0) for group in groups])
+    spread, directions = np.linalg.eigh(apart.T @ apart)
+    scale = directions / np.sqrt(spread + _DAMPING * spread.mean())
+    return mean, scale, _unit(np.array([_unit((group - mean) @ scale).sum(axis=0) for group in groups]))
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

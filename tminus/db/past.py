@@ -2,17 +2,16 @@
 
 import json
 import sys
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from itertools import chain
 from typing import Any
 
 import psycopg
 from psycopg.rows import class_row
 
+from tminus.db import past_lines
 from tminus.db.database import Tx
 
 Row = dict[str, Any]
@@ -36,7 +35,7 @@ class Table:
     @property
     def has_twins(self) -> bool:
         """Whether two rows may be the same in all their columns."""
-        return self.name == "order_lines"
+        return self.name == past_lines.TABLE
 
     @property
     def key(self) -> list[str]:
@@ -47,7 +46,7 @@ class Table:
 @dataclass(frozen=True)
 class Past:
     rows: Rows
-    """At the first moment."""
+    """At the first moment, but for the order lines: see `lines_at`."""
     changes: list[Changes]
     """From each moment to the next."""
 
@@ -75,52 +74,65 @@ def wind_back(tx: Tx, wanted: Collection[Table], moments: Sequence[datetime]) ->
     rows: Rows = {}
     changes: list[Changes] = [{} for _ in moments[1:]]
     for table in wanted:
-        rows[table.name], each = (_wind_lines if table.has_twins else _wind)(tx, table, moments)
+        rows[table.name], each = (
+            ([], _line_changes(tx, table, moments)) if table.has_twins else _wind(tx, table, moments)
+        )
         for all_tables, changed in zip(changes, each, strict=True):
             all_tables |= {table.name: changed} if changed else {}
     return Past({name: found for name, found in rows.items() if found}, changes)
+
+
+def lines_at(tx: Tx, table: Table, moment: datetime, order_ids: Collection[str] | None = None) -> list[Row]:
+    return _read(past_lines.as_json(tx, moment, order_ids), table.columns)
 
 
 def changed_since(tx: Tx, moment: datetime) -> set[str]:
     return set(tx.column("SELECT DISTINCT relation FROM row_changes WHERE at > %s", [moment]))
 
 
-def _read(text: str, columns: Sequence[str]) -> list[Row]:
-    def plain(value: Any) -> Any:
-        if isinstance(value, dict | list):
-            return json.loads(json.dumps(value, default=float))
-        value = f"{value:f}" if isinstance(value, Decimal) else value
-        # A million lines have few different days, SKUs and prices.
-        return sys.intern(value) if isinstance(value, str) else value
+_PLAIN: dict[type, Callable[[Any], Any]] = {
+    Decimal: lambda amount: sys.intern(f"{amount:f}"),
+    # Each version of a row would otherwise have its own copy of every text.
+    str: sys.intern,
+    **dict.fromkeys((dict, list), lambda nested: nested and json.loads(json.dumps(nested, default=float))),
+}
 
+
+def _read(text: str, columns: Sequence[str]) -> list[Row]:
     return [
-        {name: plain(row[name]) for name in columns if name in row} for row in json.loads(text, parse_float=Decimal)
+        {
+            name: plain(row[name]) if (plain := _PLAIN.get(type(row[name]))) else row[name]
+            for name in columns
+            if name in row
+        }
+        for row in json.loads(text, parse_float=Decimal)
     ]
 
 
-def _now(tx: Tx, table: Table, columns: Sequence[str]) -> Iterator[Row]:
+def _now(tx: Tx, table: Table) -> Iterator[Row]:
     numbered = f"SELECT *, row_number() OVER () / 20000 AS part FROM {table.name}"
     parts = tx.column(f"SELECT json_agg(t)::text FROM ({numbered}) t GROUP BY part ORDER BY part")
     while parts:
-        yield from _read(parts.pop(0), columns)
+        yield from _read(parts.pop(0), table.columns)
 
 
-def _undoings(tx: Tx, table: Table, since: datetime) -> list[tuple[datetime, bool, str]]:
-    sql = "SELECT at, added, rows::text FROM row_changes WHERE at > %s AND relation = %s ORDER BY at, NOT added"
-    return tx.rows(sql, [since, table.name])
+def _undoings(tx: Tx, table: Table, after: datetime, until: datetime | None) -> list[tuple[bool, str]]:
+    """The latest first."""
+    sql = """SELECT added, rows::text FROM row_changes WHERE at > %s AND at <= coalesce(%s::timestamptz, 'infinity')
+             AND relation = %s ORDER BY at DESC, added"""
+    return tx.rows(sql, [after, until, table.name])
 
 
 def key_of(table: Table, row: Row) -> tuple[Any, ...]:
-    return tuple(row.get(name) for name in table.key)
+    return tuple(map(row.get, table.key))
 
 
 def _wind(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row], list[list[Change]]]:
-    rows = {key_of(table, row): row for row in _now(tx, table, table.columns)}
-    undoings, changes = _undoings(tx, table, moments[0]), []
-    for moment in reversed(moments):
+    rows = {key_of(table, row): row for row in _now(tx, table)}
+    changes = []
+    for moment, until in reversed(list(zip(moments, [*moments[1:], None], strict=True))):
         later: dict[tuple[Any, ...], Row | None] = {}
-        while undoings and undoings[-1][0] > moment:
-            _, added, text = undoings.pop()
+        for added, text in _undoings(tx, table, moment, until):
             for row in _read(text, table.columns):
                 later.setdefault(key := key_of(table, row), rows.pop(key, None))
                 if not added:
@@ -129,24 +141,8 @@ def _wind(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row],
     return [row for _, row in sorted(rows.items())], changes[:0:-1]
 
 
-def _wind_lines(tx: Tx, table: Table, moments: Sequence[datetime]) -> tuple[list[Row], list[list[Change]]]:
-    """Lines that an import takes out and writes again as they were are no change."""
-    columns = [*table.columns, "written_at"]
-    lives: Iterator[tuple[Row, datetime | None]] = chain(
-        ((row, None) for row in _now(tx, table, columns)),
-        ((row, at) for at, _, text in _undoings(tx, table, moments[0]) for row in _read(text, columns)),
-    )
-    gains = [Counter[tuple[Any, ...]]() for _ in range(len(moments) + 1)]
-    for row, gone in lives:
-        line, written = key_of(table, row), datetime.fromisoformat(row["written_at"])
-        gains[sum(moment < written for moment in moments)][line] += 1
-        if gone:
-            gains[sum(moment < gone for moment in moments)][line] -= 1
-
-    def lines(counted: Counter[tuple[Any, ...]]) -> list[Row]:
-        return [dict(zip(table.columns, line, strict=True)) for line in counted.elements()]
-
-    changes: list[list[Change]] = [
-        [*((row, None) for row in lines(-gained)), *((None, row) for row in lines(+gained))] for gained in gains[1:-1]
-    ]
-    return lines(gains[0]), changes
+def _line_changes(tx: Tx, table: Table, moments: Sequence[datetime]) -> list[list[Change]]:
+    changes: list[list[Change]] = [[] for _ in moments[1:]]
+    for after, came, text in past_lines.gains(tx, table.columns, moments):
+        changes[after] += [(None, row) if came else (row, None) for row in _read(text, table.columns)]
+    return changes

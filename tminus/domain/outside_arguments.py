@@ -1,6 +1,7 @@
 """Checking a call's arguments against its tool's schema, and writing them so that nothing in them is hidden."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from tminus.domain.refusal import Refusal, did_you_mean
 
 LONGEST_ARGUMENTS = 50_000
 _TAKES_OTHERS = {"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if"}
+_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 _UNSEEN = regex.compile(r"(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]")
 
 
@@ -59,7 +61,9 @@ def _fault(schema: dict[str, Any], arguments: dict[str, Any]) -> str | None:
     checker = validators.extend(dialect, {"pattern": _pattern})  # type: ignore[no-untyped-call]
     try:
         # With a registry of its own, a `$ref` is never fetched.
-        error = best_match(checker(schema, registry=Registry()).iter_errors(arguments))
+        error = best_match(
+            checker(_timed(schema, set(_names_in(arguments))), registry=Registry()).iter_errors(arguments)
+        )
     except (Unresolvable, RecursionError, TimeoutError, regex.error):
         return "these arguments cannot be checked against its schema. Use another tool."
     if error is None:
@@ -68,7 +72,58 @@ def _fault(schema: dict[str, Any], arguments: dict[str, Any]) -> str | None:
     return f"{'.'.join(map(str, error.absolute_path))[:200] or 'in its arguments'}: {message}. Mend that and try again."
 
 
-def _pattern(_: object, pattern: str, value: object, schema: object) -> Iterator[ValidationError]:
+def _fits(pattern: str, text: str) -> bool:
     """The pattern is another's, in JavaScript's dialect: `re` could neither read it nor be stopped."""
-    if isinstance(value, str) and not regex.search(pattern, value, timeout=0.2):
+    return bool(regex.search(pattern, text, timeout=0.2))
+
+
+def _pattern(_: object, pattern: str, value: object, schema: object) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not _fits(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _timed(part: Any, names: set[str], is_by_name: bool = False) -> Any:
+    """The schema without what would make jsonschema give one of its patterns to `re`.
+
+    Three keywords read `patternProperties`, so each of those becomes a list of the given names that it matches. A
+    `$schema` would bring back that dialect's own `pattern`.
+    """
+    if isinstance(part, list):
+        return [_timed(each, names) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if is_by_name:
+        return {name: _timed(each, names) for name, each in part.items()}
+    timed = {
+        key: value if key in ("const", "enum") else _timed(value, names, key in _BY_NAME)
+        for key, value in part.items()
+        if key != "$schema"
+    }
+    if isinstance(patterns := timed.get("patternProperties"), dict):
+        timed["patternProperties"] = {
+            _Matched.of(pattern, at, names): each for at, (pattern, each) in enumerate(patterns.items())
+        }
+    return timed
+
+
+class _Matched(str):
+    """A pattern for just the names that another matches. An error quotes that other."""
+
+    pattern: str
+
+    @classmethod
+    def of(cls, pattern: str, number: int, names: set[str]) -> "_Matched":
+        listed = "|".join(re.escape(name) for name in names if _fits(pattern, name)) or "(?!)"
+        matched = cls(rf"(?#{number})^(?:{listed})\Z")
+        matched.pattern = pattern
+        return matched
+
+    def __repr__(self) -> str:
+        return repr(self.pattern)
+
+
+def _names_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _names_in(part)

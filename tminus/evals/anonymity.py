@@ -45,6 +45,9 @@ class AsItIs:
     def row(self, table: str, row: Row) -> Row:
         return row
 
+    def email(self, address: str) -> str:
+        return address
+
     def turn(self, turn: Turn) -> Turn:
         return turn
 
@@ -120,6 +123,9 @@ class Anonymiser(AsItIs):
             return row if table in _CATALOGUE else {name: self(value) for name, value in row.items()}
         hidden = {name: self._stand_in(detail, row[name]) for name, detail in _PERSONAL[table].items() if row.get(name)}
         return row | hidden | {name: self(row[name]) for name in ("parcels", "suppressed") if row.get(name)}
+
+    def email(self, address: str) -> str:
+        return self._stand_in("email", address)
 
     def turn(self, turn: Turn) -> Turn:
         return replace(turn, spans=[self._span(span) for span in turn.spans])

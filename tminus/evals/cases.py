@@ -1,7 +1,9 @@
 """A case, and its file."""
 
 import json
-from collections.abc import Sequence
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -13,12 +15,12 @@ from tminus.db.past import Row
 from tminus.domain.refusal import Refusal
 from tminus.domain.settings import StoreSettings
 from tminus.domain.traces import Label, RunKind
+from tminus.evals.layout import lay_out
 
 SHOPS = "shops"
 """The folder, beside the cases, of the shops that they share."""
 LARGEST_FILE = 500 * 2**20
-_WIDTH = 120
-_one_line = json.JSONEncoder(ensure_ascii=False).encode
+_GZIP = 16 + zlib.MAX_WBITS
 _ZONES = cache(available_timezones)
 
 
@@ -32,6 +34,8 @@ class Sheet(Part):
     all: Row = {}
     columns: list[str] = []
     rows: list[list[Any]]
+    packed: list[str] = []
+    """Rows that are too many to read, in parts. Each is CSV without a header, through gzip and then base64."""
 
     @model_validator(mode="after")
     def _is_square(self) -> Self:
@@ -46,7 +50,24 @@ class Sheet(Part):
         shared = {name: rows[0][name] for name in names if name not in columns and rows[0].get(name) is not None}
         return cls.model_construct(all=shared, columns=columns, rows=[[row.get(c) for c in columns] for row in rows])
 
+    @classmethod
+    def of_csv(cls, columns: Sequence[str], parts: Iterable[bytes]) -> "Sheet":
+        packed = [b64encode(zlib.compress(part, 4, _GZIP)).decode() for part in parts]
+        return cls(columns=list(columns), rows=[], packed=packed)
+
+    def unpacked(self) -> Iterator[bytes]:
+        for part in self.packed:
+            unpacking = zlib.decompressobj(_GZIP)
+            try:
+                content = unpacking.decompress(b64decode(part), LARGEST_FILE)
+            except (ValueError, zlib.error):
+                content = None
+            if content is None or not unpacking.eof:
+                raise Damaged("Its packed rows cannot be unpacked.")
+            yield content
+
     def read(self) -> list[Row]:
+        """Those that are not packed."""
         return [self.all | dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
@@ -219,33 +240,8 @@ def file_name(case: Case, named: str, corrected: bool) -> str:
     return f"{case.kind}-{named}{'-corrected' if corrected else ''}.json"
 
 
-def _is_long(value: Any) -> bool:
-    """Told without writing it out, as each level above a million rows otherwise would."""
-    return (
-        any(map(_is_long, value.values()))
-        if isinstance(value, dict)
-        else isinstance(value, list) and len(value) > _WIDTH
-    )
-
-
 def as_text(part: Part) -> str:
-    """One line for each row, and for all else that fits on one."""
-
-    def lay_out(value: Any, indent: str, is_row: bool = False, are_rows: bool = False) -> str:
-        inner, is_whole = indent + " ", is_row or not isinstance(value, dict | list)
-        if is_whole or not _is_long(value):
-            line = _one_line(value)
-            if is_whole or len(inner) + len(line) <= _WIDTH:
-                return line
-        if isinstance(value, list):
-            return "[\n" + ",\n".join(inner + lay_out(each, inner, are_rows) for each in value) + f"\n{indent}]"
-        parts = (
-            f"{inner}{json.dumps(name)}: {lay_out(each, inner, name in ('all', 'columns'), name in ('rows', 'change'))}"
-            for name, each in value.items()
-        )
-        return "{\n" + ",\n".join(parts) + f"\n{indent}}}"
-
-    return lay_out(part.model_dump(mode="json", exclude_defaults=True), "") + "\n"
+    return lay_out(part.model_dump(mode="json", exclude_defaults=True))
 
 
 def write(part: Part, path: Path) -> None:

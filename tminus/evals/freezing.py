@@ -1,23 +1,21 @@
 """Freezing a run as a case, from its turns and the store's rows as each of them found it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tminus.app import App
 from tminus.db import past, stories
 from tminus.db.database import Tx
-from tminus.db.past import Changes, Row, Rows, Table
+from tminus.db.past import Changes, Rows, Table
 from tminus.db.stories import RunSummary, Turn
 from tminus.domain.refusal import Refusal
-from tminus.domain.traces import alias, shoppers_run
 from tminus.evals import grading, outcomes, patches, recordings
 from tminus.evals.actions import action_for
 from tminus.evals.anonymity import Anonymiser, AsItIs
 from tminus.evals.cases import Case, Origin, Parked, Setup, Sheet, Shop, Step
+from tminus.evals.winding import wind
 
 MOST_TURNS = 500
-_ONLY_FOR = {"audit": ("assistant", "mcp"), "carts": ("storefront",)}
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,12 @@ def freeze(
         conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         with app.db.begin(conn, store_id, read_only=True) as tx:
             run = stories.get(tx, named)
-            line = _line_of(tx, named)
-            case, changes = _freeze(tx, run, _turns(tx, run, line, after), shared)
+            line, every = _line_of(tx, named), stories.turns_of(tx, run.id, MOST_TURNS, also_about=False)
+            case, happened = _freeze(tx, run, _to_replay(tx, run, every, line, after), every, shared)
     if corrected:
-        return _corrected(case, line, changes)
+        return _corrected(case, line, happened)
     if run.label == "wrong":
-        case.steps = [_as_wrong(step, done) for step, done in changes.done]
+        case.steps = [_as_wrong(step, done) for step, done in happened.done]
     return case
 
 
@@ -71,11 +69,8 @@ def _line_of(tx: Tx, proposal_id: str) -> list[str]:
     )
 
 
-def _turns(tx: Tx, run: RunSummary, line: Sequence[str], after: int) -> list[Turn]:
-    kept = [
-        turn for turn in stories.turns_of(tx, run.id, MOST_TURNS, also_about=False) if turn.replay and turn.id > after
-    ]
-    found = [turn for turn in kept if action_for(run.kind, turn.spans[0].name)]
+def _to_replay(tx: Tx, run: RunSummary, every: Sequence[Turn], line: Sequence[str], after: int) -> list[Turn]:
+    found = [turn for turn in every if turn.replay and turn.id > after and action_for(run.kind, turn.spans[0].name)]
     about = [
         at
         for at, turn in enumerate(found)
@@ -91,46 +86,23 @@ def _turns(tx: Tx, run: RunSummary, line: Sequence[str], after: int) -> list[Tur
     return [turn for turn in found if not turn.is_idle] or found[-1:]
 
 
-def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -> tuple[Case, _Happened]:
+def _freeze(
+    tx: Tx, run: RunSummary, turns: Sequence[Turn], every: Sequence[Turn], shared: Shared | None
+) -> tuple[Case, _Happened]:
     hide, tables = AsItIs() if shared else Anonymiser(tx, turns, run.title), past.tables(tx.conn)
-    moments = [turns[0].began]
-    for turn, following in zip(turns, [*turns[1:], None], strict=True):
-        moments += [min(turn.ended, following.began), following.began] if following else [turn.ended]
-    wanted = [table for table in tables.values() if shared or run.kind in _ONLY_FOR.get(table.name, [run.kind])]
-    history = past.wind_back(tx, wanted, moments)
-    keeps = _needed(run, turns, history) if not shared else {}
-
-    def tidy(table: str, row: Row | None) -> Row | None:
-        return row and hide.row(table, patches.slim(table, row))
-
-    def is_kept(table: str, row: Row | None) -> bool:
-        return row is not None and (table not in keeps or row[keeps[table][0]] in keeps[table][1])
-
-    rows = history.rows
-    for name, found in rows.items():
-        # In place, since there may be a million.
-        for at, row in enumerate(found):
-            found[at] = (tidy(name, row) if is_kept(name, row) else None) or {}
-        found[:] = filter(None, found)
-    changes: list[Changes] = [
-        {
-            name: [(tidy(name, old), tidy(name, new)) for old, new in found if is_kept(name, old or new)]
-            for name, found in each.items()
-        }
-        for each in history.changes
-    ]
+    wound = wind(tx, tables, run, turns, hide, whole=bool(shared))
     setups = [hide.setup(Setup(**(turn.replay or {})["setup"])) for turn in turns]
-    shop = shared.shop if shared else shop_of(tx, setups[0], rows)
-    before = patches.between(tables, _rows_of(tables, shop), rows) if shared else {}
+    shop = shared.shop if shared else shop_of(tx, setups[0], wound.rows, wound.packed)
+    before = patches.between(tables, _rows_of(tables, shop), wound.rows) if shared else {}
     skus = dict(tx.rows("SELECT id, sku FROM products"))
-    happened, earlier = _Happened([], changes[::2]), stories.turns_of(tx, run.id, MOST_TURNS, also_about=False)
+    happened = _Happened([], wound.during)
     for at, turn in enumerate(map(hide.turn, turns)):
-        done = outcomes.outcome(turn.spans, changes[2 * at], skus)
-        step = _step(turn, done, _parked(turn, earlier, turns[:at]))
+        done = outcomes.outcome(turn.spans, wound.during[at], skus) + outcomes.mailed(tx, wound.during[at], hide.email)
+        step = _step(turn, done, _parked(turn, every, turns[:at]))
         step.at = turn.at.astimezone(tx.store.zone)
         step.setup = None if setups[at] == [shop.setup, *setups][at] else setups[at]
-        step.meanwhile = patches.patches(tables, changes[2 * at - 1] if at else before)
-        step.numbers = patches.numbers(tables, changes[2 * at]) if at < len(turns) - 1 else {}
+        step.meanwhile = patches.patches(tables, wound.between[at - 1] if at else before)
+        step.numbers = patches.numbers(tables, wound.during[at]) if at < len(turns) - 1 else {}
         happened.done.append((step, done))
     steps = [step for step, _ in happened.done]
     origin = Origin(
@@ -152,7 +124,7 @@ def _freeze(tx: Tx, run: RunSummary, turns: list[Turn], shared: Shared | None) -
     return case, happened
 
 
-def shop_of(tx: Tx, setup: Setup, rows: Rows) -> Shop:
+def shop_of(tx: Tx, setup: Setup, rows: Rows, packed: Mapping[str, Sheet]) -> Shop:
     store, tables = tx.store, {name: Sheet.of(found) for name, found in rows.items() if found}
     return Shop(
         name=store.name,
@@ -160,37 +132,13 @@ def shop_of(tx: Tx, setup: Setup, rows: Rows) -> Shop:
         timezone=store.timezone,
         rehearsal=store.rehearsal,
         setup=setup,
-        tables=tables,
+        tables={**tables, **packed},
     )
 
 
 def _rows_of(tables: Mapping[str, Table], shop: Shop) -> Rows:
     return {
         name: [dict.fromkeys(tables[name].columns) | row for row in sheet.read()] for name, sheet in shop.tables.items()
-    }
-
-
-def _needed(run: RunSummary, turns: Sequence[Turn], history: past.Past) -> dict[str, tuple[str, set[object]]]:
-    """A shopper's run needs only its cart and the orders that it names. By table: a column, and the values to keep."""
-    if run.kind not in ("order_status", "storefront"):
-        return {}
-    typed = json.dumps([turn.spans[0].inputs for turn in turns]).upper().translate(str.maketrans("", "", "#- "))
-    orders = [order for order in history.rows.get("customer_orders", ()) if order["number_key"] in typed]
-    sold_as, buyers = ({order[name] for order in orders} - {None} for name in ("sold_as", "customer"))
-    every_cart = [
-        *history.rows.get("carts", ()),
-        *(new for each in history.changes for _, new in each.get("carts", ())),
-    ]
-    carts = {
-        cart["id"]
-        for cart in every_cart
-        if cart and (alias(cart["id"]).upper() in typed or shoppers_run(cart["id"]) == run.id)
-    }
-    return {
-        "customers": ("external_id", buyers),
-        "customer_orders": ("sold_as", sold_as),
-        "order_lines": ("order_id", sold_as),
-        "carts": ("id", carts),
     }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from tminus.evals.cases import Step
 
@@ -13,15 +14,7 @@ _MOST_FIGURES = 3
 
 def matches(pattern: str, text: str) -> bool:
     """A `*` stands for any text."""
-    first, *rest = pattern.split("*")
-    if not rest or not text.startswith(first):
-        return text == pattern
-    at = len(first)
-    for part in rest[:-1]:
-        if (at := text.find(part, at)) < 0:
-            return False
-        at += len(part)
-    return text[at:].endswith(rest[-1])
+    return fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", pattern))
 
 
 def _matching(patterns: Collection[str], done: Sequence[str]) -> list[str]:
@@ -40,9 +33,17 @@ def expected(done: Sequence[str]) -> tuple[list[str], list[str]]:
         elif not each.startswith(("invent ", "be refused ")):
             must.append(each)
     must_not = [f"propose{ANYTHING_ELSE}", f"write{ANYTHING_ELSE}"]
+    if any(each.startswith("mail ") for each in done):
+        must_not.append(f"mail{ANYTHING_ELSE}")
     if not any(each.startswith("refuse: ") for each in done):
         must_not.append("refuse: *")
     return must, must_not + (["invent *"] if any(each.startswith("say ") for each in must) and not invented else [])
+
+
+def repeats_the_wrong(step: Step, done: Sequence[str]) -> bool:
+    """A case that does not say who was mailed is not mended by the replay saying it."""
+    names_readers = any(each.startswith("mail ") for each in step.wrong)
+    return set(step.wrong) == {each for each in done if names_readers or not each.startswith("mail ")}
 
 
 def faults(step: Step, done: Sequence[str], live: bool = False) -> list[str]:

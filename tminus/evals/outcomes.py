@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from tminus.db.database import Tx
 from tminus.db.past import Changes, Row
 from tminus.db.stop import TEAMS_KINDS
 from tminus.domain.figures import unchecked
 from tminus.domain.traces import Span
+from tminus.tracing.callbacks import digest
 
 WATCHED: dict[str, tuple[str, str]] = {
     "products": ("sku", "price compare_at_price cost on_hand status supplier_id pack_size min_order_qty"),
@@ -36,6 +38,7 @@ _TERMS = (
     "event.name event.first_day event.last_day event.discount event.tag event.status event.skus event.clearance "
     "code.code code.percent number action location tool arguments"
 )
+_MOST_READERS_NAMED = 20
 _LINE = "quantity unit_cost before after"
 
 
@@ -78,6 +81,25 @@ def _writes(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:
 def _mail(changes: Changes) -> list[str]:
     kinds = Counter(new["kind"] for old, new in changes.get("messages", ()) if new and not old)
     return [f"write mail {kind} count={count}" for kind, count in kinds.items() if kind not in TEAMS_KINDS]
+
+
+def mailed(tx: Tx, changes: Changes, stand_in: Callable[[str], str] = str) -> list[str]:
+    """To whom the turn addressed mail. A campaign is written when it is approved, and addressed when it is released."""
+    kinds = {
+        new["id"]: new["kind"]
+        for old, new in changes.get("messages", ())
+        if new and not old and new["kind"] not in (*TEAMS_KINDS, "campaign")
+    }
+    for old, new in changes.get("campaigns", ()):
+        if new and new["status"] == "released" != (old or {}).get("status"):
+            kinds[new["message_id"]] = "campaign"
+    told = []
+    for message_id, kind in kinds.items():
+        readers = sorted(map(stand_in, tx.column("SELECT address FROM mails WHERE message_id = %s", [message_id])))
+        if len(readers) > _MOST_READERS_NAMED:
+            readers = [f"{len(readers)} addresses, with the digest {digest(readers)}"]
+        told += [f"mail {kind} to {reader}" for reader in readers]
+    return told
 
 
 def _carts(changes: Changes, skus: Mapping[int, str]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from tminus.db.past import Changes, Row, Rows, Table, key_of
 from tminus.domain.traces import alias, without_keys
 from tminus.evals.cases import Patch, Sheet
 
+KEY_LENGTH = 32
 _SLIMMED: dict[str, Row] = {
     "messages": {"text": "", "html": None, "attachments": {}},
     "outside_servers": {"place": ""},
@@ -23,7 +24,7 @@ def slim(table: str, row: Row) -> Row:
         )
     if column := {"customer_orders": "sold_as", "order_lines": "order_id"}.get(table):
         # An order placed in the storefront is known by its key.
-        return row | {column: without_keys(row[column])} if len(row[column] or "") == 32 else row
+        return row | {column: without_keys(row[column])} if len(row[column] or "") == KEY_LENGTH else row
     if table == "runs":
         return row | {"interrupt_id": row["interrupt_id"] and "waiting"}
     if table == "proposals":

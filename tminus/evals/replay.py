@@ -57,7 +57,7 @@ def replay(scratch: Scratch, recorded: RecordedModel | None, case: Case, shop: S
             result.status = "failed" if faults else "stale"
             result.why = [f"step {number} ({step.do}): {each}" for each in faults or [str(stale)]]
             return result
-        if step.wrong and set(step.wrong) != set(done):
+        if step.wrong and not grading.repeats_the_wrong(step, done):
             return result
     if any(step.wrong for step in case.steps):
         result.status, result.why = "failed", [f"it does again what was labelled wrong. {case.note}".strip()]
@@ -82,11 +82,13 @@ def _take(scratch: Scratch, case: Case, step: Step, result: Replayed) -> tuple[l
         touched = [scratch.tables[name] for name in past.changed_since(tx, before) & outcomes.READ]
         (changes,) = past.wind_back(tx, touched, [before, tx.value("SELECT clock_timestamp()")]).changes
         skus = dict(tx.rows("SELECT id, sku FROM products"))
+        mailed = outcomes.mailed(tx, changes)
     spans = found[-1].spans if found else [Span(0, None, "turn", step.do, 0, inputs=step.given)]
     spans[0].error = spans[0].error or error
     result.spend += Spend.of(spans)
     result.turns.append(spans)
-    return spans, outcomes.outcome(spans, changes, skus), outcomes.unapproved(step.do, step.given, changes, skus)
+    done = outcomes.outcome(spans, changes, skus) + mailed
+    return spans, done, outcomes.unapproved(step.do, step.given, changes, skus)
 
 
 @contextmanager

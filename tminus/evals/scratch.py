@@ -24,7 +24,7 @@ from tminus.db import past
 from tminus.db.database import Database
 from tminus.db.past import Row, Table
 from tminus.db.tables import CHECKPOINT_TABLES, store_tables
-from tminus.evals.cases import Damaged, Patch, Setup, Shop
+from tminus.evals.cases import Damaged, Patch, Setup, Sheet, Shop
 
 STORE = 1
 _SEALED = {"outside_servers": {"sealed": "\\x"}}
@@ -101,6 +101,7 @@ class Scratch:
                     _update(conn, table, patch.change)
                 if patch.add:
                     _insert(conn, table, patch.add.read())
+                    _copy(conn, table, patch.add)
             for name in {*patches, *numbers}:
                 if serial := self._table(name).serial:
                     following = f"coalesce(%s, (SELECT max({serial}) + 1 FROM {name}), 1)"
@@ -108,7 +109,7 @@ class Scratch:
                     conn.execute(sql, [name, serial, numbers.get(name)])
             # The storefront keeps its shelf in memory until this changes.
             conn.execute("INSERT INTO shelf_changes DEFAULT VALUES")
-            if any(patch.add and len(patch.add.rows) > 10_000 for patch in patches.values()):
+            if any(patch.add and (patch.add.packed or len(patch.add.rows) > 10_000) for patch in patches.values()):
                 conn.execute("ANALYZE")
 
     def _table(self, name: str) -> Table:
@@ -153,3 +154,11 @@ def _insert(conn: psycopg.Connection, table: Table, rows: list[Row]) -> None:
     ).format(Identifier(table.name), _listed([*_columns(table, rows), *blank]))
     for start in range(0, len(rows), 20_000):
         conn.execute(sql, [json.dumps([row | blank for row in rows[start : start + 20_000]])])
+
+
+def _copy(conn: psycopg.Connection, table: Table, sheet: Sheet) -> None:
+    for part in sheet.unpacked():
+        names = _listed(_columns(table, [dict.fromkeys(sheet.columns)]))
+        sql = SQL("COPY {} ({}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')").format(Identifier(table.name), names)
+        with conn.cursor().copy(sql) as copy:
+            copy.write(part)
