@@ -1,27 +1,26 @@
+import csv
 import json
 import os
 import re
-from fnmatch import fnmatchcase
 
 import pytest
 from chatting import Chat
-from hypothesis import given
-from hypothesis import strategies as st
 from model_server import ScriptedModel, call
 from shop import PRODUCTS, Shop, day, steady_sales
 from shoppers import DETAILS, Local, items, lines, small_shop
 from terminal import Terminal
 from test_order_status import ORDERS
+from test_outside_tools import here, there  # noqa: F401
 from trace_receivers import Receiver
 
-from tminus.actions import activity
+from tminus.actions import activity, outside_tools
 from tminus.actions.order_status import answer_message
 from tminus.assistant import prompt
-from tminus.db import stories
+from tminus.db import mail, stories
 from tminus.domain import needs
 from tminus.domain.refusal import Refusal
 from tminus.domain.traces import shoppers_run
-from tminus.evals import cases, datasets, grading, results
+from tminus.evals import cases, datasets, grading, results, winding
 from tminus.evals.freezing import freeze
 from tminus.evals.results import Result, Results
 from tminus.evals.suite import replayer
@@ -99,6 +98,56 @@ def test_a_change_to_the_rules_fails_the_case_and_says_how(shop, replay, monkeyp
     assert any(
         "MUG quantity=120" in each and "(it did: propose purchase_order MUG quantity=240" in each for each in result.why
     )
+
+
+def test_a_campaign_that_goes_to_others_fails_the_case_though_they_are_as_many(shop, replay, monkeypatch):
+    shop.add_event()
+    shop.approve_until("2027-11-27")
+    case, real = frozen(shop, shop.event), mail.address_to_audience
+    assert sum(each.startswith("mail campaign to person") for step in case.steps for each in step.must) == 3
+
+    def one_too_far(tx, *given):
+        tx.run("UPDATE audiences SET customer_ids = ARRAY(SELECT id FROM customers ORDER BY id DESC LIMIT 3)")
+        return real(tx, *given)
+
+    monkeypatch.setattr(mail, "address_to_audience", one_too_far)
+    assert [each.split(": ")[1].split(" to ")[0] for each in replay(case).why][-1] == "must not mail campaign"
+
+
+def test_many_order_lines_are_packed_without_their_buyers_and_replay_alike(shop, replay, monkeypatch):
+    shop.load(ORDERS, 'date,sku,quantity,order_id,customer\n2027-11-02,"Ö,""\\N",1,' + "ab" * 16 + ",77123\n")
+    shop.add_event()
+    order = shop.reach("purchase_order")
+    move_on(shop)
+    plain = frozen(shop, order.id).shop.tables["order_lines"].read()
+    monkeypatch.setattr(winding, "MOST_PLAIN_LINES", 10)
+    case = frozen(shop, order.id)
+    sheet = case.shop.tables["order_lines"]
+    text = b"".join(sheet.unpacked()).decode()
+    packed = csv.DictReader(text.splitlines(), sheet.columns)
+    assert sorted((row["day"], row["sku_key"], row["quantity"]) for row in packed) == sorted(
+        (row["day"], row["sku_key"], str(row["quantity"])) for row in plain
+    )
+    assert not sheet.rows and [each for each in ("ann@", "77123", "ab" * 16) if each in text] == []
+    assert replay(case).why == []
+    sheet.packed[0] = sheet.packed[0][:-40]
+    assert "cannot be unpacked" in replay(case).why[0]
+
+
+def test_another_services_answer_replays_from_the_case_and_it_is_not_called(here, there, replay):  # noqa: F811
+    outside_tools.mark_tool(here.app, here.who, "post__track", "read-only")
+    with ScriptedModel() as model:
+        chat = Chat(here, model)
+        chat.ask(
+            "Where?", [call("execute_tool", name="post__track", arguments={"tracking_number": "1"})], "On its way."
+        )
+    case = frozen(here, chat.id)
+    (reply,) = case.steps[0].outside
+    assert "Out for delivery" in reply.outcome["text"] and replay(case).why == []
+    reply.outcome["text"] = "Lost"
+    assert replay(case).status == "stale"
+    case.steps[0].outside = []
+    assert replay(case).status == "stale" and len(there.calls) == 1
 
 
 def test_a_write_without_its_approval_fails_whatever_the_case_expects(shop, replay, monkeypatch):
@@ -341,6 +390,6 @@ def test_a_difference_is_noise_only_with_a_live_model_and_few_cases(browser):
     assert browser.post("/evals/compare", files={"a": b"\xff", "b": b"{}"}).status_code == 422
 
 
-@given(st.text("ab*", max_size=6), st.text("ab", max_size=6))
-def test_a_star_stands_for_any_text(pattern, text):
-    assert grading.matches(pattern, text) == fnmatchcase(text, pattern)
+def test_a_star_stands_for_any_text_and_nothing_else_is_special():
+    assert grading.matches('a*=["x?"]*', 'answer\ncodes=["x?"]')
+    assert not any(grading.matches(pattern, "say x") for pattern in ("say ?", "say [x]", "Say *", "say"))
