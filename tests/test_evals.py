@@ -106,12 +106,14 @@ def test_a_campaign_that_goes_to_others_fails_the_case_though_they_are_as_many(s
     case, real = frozen(shop, shop.event), mail.address_to_audience
     assert sum(each.startswith("mail campaign to person") for step in case.steps for each in step.must) == 3
 
-    def one_too_far(tx, *given):
-        tx.run("UPDATE audiences SET customer_ids = ARRAY(SELECT id FROM customers ORDER BY id DESC LIMIT 3)")
-        return real(tx, *given)
+    def one_too_far(tx, message_id, _, *more):
+        last_three = "ARRAY(SELECT id FROM customers ORDER BY id DESC LIMIT 3)"
+        return real(
+            tx, message_id, tx.value(f"INSERT INTO audiences (customer_ids) SELECT {last_three} RETURNING id"), *more
+        )
 
     monkeypatch.setattr(mail, "address_to_audience", one_too_far)
-    assert [each.split(": ")[1].split(" to ")[0] for each in replay(case).why][-1] == "must not mail campaign"
+    assert replay(case).why[-1].endswith("must not mail campaign to person000004@example.com")
 
 
 def test_many_order_lines_are_packed_without_their_buyers_and_replay_alike(shop, replay, monkeypatch):
