@@ -41,6 +41,7 @@ _BY_KEY: tuple[tuple[Detail, re.Pattern[str]], ...] = (
     ("address", re.compile(r"(?i)^(street(_address)?|extended_address|address_?(line)?_?[12]|post(al)?_?code|zip)$")),
     ("tracking", re.compile(r"(?i)^tracking_?(number|id|code|url)$")),
 )
+_PAIR = re.compile(r'"(\w{1,60})\\{0,7}": ?\\{0,7}"([^"\\]{1,500})(?=\\{0,7}")')
 _WORD = re.compile(r"[^\W_]+(?:(?:['’-](?!s\b)|(?<=\d)\.(?=\d))[^\W_]+)*")
 """An amount is one word, so that a customer's number is not found in it."""
 _ESCAPE = re.compile(r"(?<=\\)[nrt]")
@@ -54,6 +55,11 @@ def phrase(text: str) -> str:
 
 def hidden(detail: Detail, _: str) -> str:
     return f"[{detail}]"
+
+
+@lru_cache(1000)
+def _detail_under(key: str) -> Detail | None:
+    return next((detail for detail, pattern in _BY_KEY if pattern.search(key)), None)
 
 
 class Masker:
@@ -77,13 +83,19 @@ class Masker:
         return value
 
     def _under(self, key: str, value: Any) -> Any:
-        if isinstance(value, str) and value:
-            for detail, pattern in _BY_KEY:
-                if pattern.search(key):
-                    return self._stand_in(detail, value)
-        return self(value)
+        detail = _detail_under(key) if isinstance(value, str) and value else None
+        return self._stand_in(detail, value) if detail else self(value)
 
     def _text(self, text: str) -> str:
+        """A model's calls and a tool's answers are JSON held as text, whose keys tell as much as any others."""
+        parts, done = [], 0
+        for pair in _PAIR.finditer(text):
+            if detail := _detail_under(pair[1]):
+                parts += [self._prose(text[done : pair.start(2)]), self._stand_in(detail, pair[2])]
+                done = pair.end(2)
+        return "".join([*parts, self._prose(text[done:])])
+
+    def _prose(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, self._stand_in("secret", secret))
         for detail, pattern in _PATTERNS:
