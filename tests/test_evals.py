@@ -146,6 +146,7 @@ def test_another_services_answer_replays_from_the_case_and_it_is_not_called(here
     case = frozen(here, chat.id)
     (reply,) = case.steps[0].outside
     assert "Out for delivery" in reply.outcome["text"] and replay(case).why == []
+    assert reply.arguments == {"tracking_number": "TRACK000001"}
     reply.outcome["text"] = "Lost"
     assert replay(case).status == "stale"
     case.steps[0].outside = []
