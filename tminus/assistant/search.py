@@ -21,7 +21,7 @@ _QUESTION = re.compile(
     r"\W*(what|which|who|when|where|why|how|is|are|was|were|did|do|does|has|have|any|show|list)(s|thing|one)?\b", re.I
 )
 _NAME_WEIGHT = 3
-_WORDS, _MEANING, _ASKS_A_READER, _WITHOUT_EXAMPLES = 1, 3.2, 5, 2.3
+_WORDS, _MEANING, _ASKS_A_READER, _WITHOUT_EXAMPLES = 1, 2.5, 4.5, 2.6
 """Weights, in standard deviations. Another service's tool has no requests in a merchant's words, so it scores lower."""
 _NAMED_SERVICE, _NAMED_TOOL = 30, 300
 

@@ -63,7 +63,7 @@ def closeness(embed: Embed, groups: Sequence[Sequence[str]], text: str) -> Vecto
         Path(partial.name).replace(path)
     with np.load(path) as kept:
         mean, scale, centres = kept.values()
-    return centres @ _unit((embed(text) - mean) @ scale)
+    return np.asarray(centres @ _unit((embed(text) - mean) @ scale))
 
 
 def _learn(groups: Sequence[Vectors]) -> tuple[Vectors, Vectors, Vectors]:
