@@ -34,6 +34,7 @@ def test_every_command_works_with_no_server_running_and_leaves_none(new_home, tm
     assert (line["sku"], line["quantity"], line["unit_cost"]) == ("MUG", 240, "5.00")
     assert home.attempt("approve", order, "typo").returncode == 1 and home.json("show", order)["status"] == "open"
     assert "PO-0001" in home.run("approve", order)
+    assert [(row["sku"], row["quantity"]) for row in home.export("purchase-orders")] == [("MUG", "240")]
     assert "already approved by" in home.attempt("reject", order).stderr
 
     home.run("clock", "advance", "--to", "2027-11-20", "--no-stop")
