@@ -2,9 +2,8 @@
 
 import re
 
-from clients import press
+from clients import press, serving
 from playwright.sync_api import expect
-from shoppers import serving
 
 from tminus.actions import orders
 from tminus.db import credentials
