@@ -1,12 +1,12 @@
 """One pass over a message's queued mails, on several connections at once and within the rate limit."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from email.headerregistry import Address
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from tminus.app import App
 from tminus.connectors.mime import Mime
@@ -22,6 +22,7 @@ _FAILURES_IN_A_ROW = 20
 """So many mean that the server refuses us, not the addresses, and the rest must not be spent on it."""
 _PAUSE_EVERY_SECONDS = 1
 _SHORTEST_WAIT = 0.005
+_LONGEST_GATHERING = 0.02
 
 Result = tuple[Connection, int, Outcome | Exception]
 
@@ -67,21 +68,32 @@ class Sender:
                 sending.record_and_claim(tx, self._message.id, outcomes, [], tx.now)
                 outcomes = {}
                 self._app.stopping.wait(max(next_at - time.monotonic(), 0))
+            began = time.monotonic()
             claimed = sending.record_and_claim(tx, self._message.id, outcomes, wanted, self._app.db.clock())
+            commit_seconds = time.monotonic() - began
             next_at = max(next_at, time.monotonic()) + len(claimed) / tx.store.settings.mail_per_second
             for recipient in claimed:
                 threads.submit(self._send_one, idle.pop(), recipient)
             busy, outcomes = busy + len(claimed), {}
             if not busy and not wanted:
                 return
-            while busy and not (outcomes and self._results.empty()):
-                connection, mail_id, result = self._results.get()
+            for connection, mail_id, result in self._gathered(busy, min(commit_seconds, _LONGEST_GATHERING)):
                 busy, outcomes[mail_id] = busy - 1, self._outcome(connection, result)
                 idle.append(connection)
             if time.monotonic() > pause_at + _PAUSE_EVERY_SECONDS:
                 sending.count_progress(tx, self._message.id, self._sent)
                 self._sent, pause_at = 0, time.monotonic()
                 self._stopped |= self._give_way()
+
+    def _gathered(self, busy: int, seconds: float) -> Iterator[Result]:
+        """The next result and those that soon follow. A slow commit is then shared by all the connections."""
+        if not busy:
+            return
+        yield self._results.get()
+        until = time.monotonic() + seconds
+        with suppress(Empty):
+            for _ in range(busy - 1):
+                yield self._results.get(timeout=max(until - time.monotonic(), 0))
 
     def _send_one(self, connection: Connection, to: Recipient) -> None:
         result: Outcome | Exception
