@@ -366,3 +366,19 @@ def test_many_products_that_never_sold_are_listed_and_a_later_launch_is_ordered(
     order = shop.reach("purchase_order")
     assert set(by_sku(order.lines)) == {"MUG", "JUG", "NEW"}
     assert by_sku(order.left_out)["CUP1"]["why"].startswith("It has never sold.")
+
+
+def test_each_line_reaches_its_own_product_and_day_and_an_unknown_sku_reaches_none(empty_shop):
+    chance, first = random.Random(1), day("2027-08-01")
+    lines = {(chance.randrange(400), chance.randrange(90)): chance.randint(-5, 99) or 1 for _ in range(2000)}
+    empty_shop.load(
+        "sku,title\n" + "".join(f"S{n},Thing\n" for n in range(300)),
+        "date,sku,quantity,unit_price\n"
+        + "".join(f"{first + timedelta(at)},S{n},{units},{n}.25\n" for (n, at), units in lines.items()),
+    )
+    with empty_shop.read() as tx:
+        products = catalogue.products(tx)
+        past = load_history(tx, products)
+    cells = {(int(products[row].sku[1:]), at): (row, at) for row, at in zip(*past.units.nonzero(), strict=True)}
+    assert {key: past.units[cell] for key, cell in cells.items()} == {k: v for k, v in lines.items() if k[0] < 300}
+    assert all(past.price[cell] == key[0] + 0.25 for key, cell in cells.items() if lines[key] > 0)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+from pydantic_core import from_json
 
 from tminus.db.database import Tx
 from tminus.domain.demand import History
@@ -17,7 +18,7 @@ _SKU = "hashtextextended(sku_key, 0)"
 _LINES = f"""
     SELECT string_agg(int8send({_SKU}), ''),
            string_agg(int8send((quantity::int8 << 32) + (day - %(first)s) * 2 + (in_stock IS FALSE)::int), ''),
-           string_agg(coalesce(unit_price, 0)::text, ' ')
+           '[' || string_agg(coalesce(unit_price, 0)::text, ',') || ']'
     FROM order_lines WHERE day >= %(first)s AND day < %(stop)s"""
 _FLAGS = f"""
     SELECT string_agg(int8send({_SKU}) || int4send(day - %(first)s) || float4send(coalesce(promoted::int, 'NaN'::real))
@@ -64,7 +65,7 @@ def filled(tx: Tx, history: History, ids: np.ndarray) -> History:
         for (first, stop), (skus, figures, prices) in zip(spans, packs, strict=True):
             quantity, day = np.frombuffer(figures, ">i4").reshape(-1, 2).T.astype(np.int32, order="C")
             rows, columns = owners.rows(np.frombuffer(skus, ">i8")), column_of[edges[first] - edges[0] :][day >> 1]
-            paid = np.fromiter(map(float, prices.split()), np.float64)
+            paid = np.fromiter(from_json(prices or "[]"), np.float64)
             priced, cells = np.maximum(quantity, 0) * (paid > 0), (columns - first) * shape[0] + rows
             net, sold, takings = (
                 np.bincount(cells, values, (stop - first) * shape[0]).astype(np.float32).reshape(-1, shape[0]).T

@@ -50,7 +50,7 @@ def clean(history: History) -> Sales:
     on_sale &= known
     if not history.in_stock.all():
         stocked = on_sale & history.in_stock
-        usual = (units * stocked).sum(axis=1) / np.maximum(np.count_nonzero(stocked, axis=1), 1)
+        usual = np.einsum("ij,ij->i", units, stocked) / np.maximum(np.count_nonzero(stocked, axis=1), 1)
         # A period that sold out after good sales is evidence of demand; one that sold little says nothing.
         on_sale &= history.in_stock | (units > usual[:, None].astype(np.float32))
         units *= on_sale

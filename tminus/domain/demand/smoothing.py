@@ -57,5 +57,5 @@ def running_median(series: Floats, reach: int) -> Floats:
 def category_totals(values: Floats, category: Ints) -> Floats:
     """Each product's value replaced by its category's total, along the last axis. No category is a category of one."""
     _, group = np.unique(np.where(category < 0, -1 - np.arange(len(category)), category), return_inverse=True)
-    totals = [np.bincount(group, row)[group] for row in np.atleast_2d(values)]
-    return np.array(totals, dtype=np.float32).reshape(values.shape)
+    totals = np.array([np.bincount(group, row) for row in np.atleast_2d(values)], np.float32)
+    return totals.take(group, axis=1).reshape(values.shape)
