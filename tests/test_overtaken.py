@@ -145,6 +145,9 @@ def test_the_rest_of_a_part_delivery_that_the_platform_counted_stays_on_order(he
     place(here, MUG="100")
     there.set_stock("MUG", 960)
     here.jump_to("2027-11-06")
+    mistyped = here.receive("PO-0001", MUG=6)
+    here.approve(here.undo(mistyped.id).id)
+    assert there.stock("MUG") == 960
     here.receive("PO-0001", MUG=60)
     with here.read() as tx:
         assert (there.stock("MUG"), [each.quantity for each in arrivals(tx)]) == (960, [40])

@@ -97,6 +97,16 @@ def mark_sent(tx: Tx, proposal_id: str) -> None:
     tx.run("UPDATE purchase_orders SET status = 'sent' WHERE proposal_id = %s AND status = 'approved'", [proposal_id])
 
 
+def in_count(tx: Tx, order_id: int) -> set[int]:
+    """The products whose delivery a rise in the platform's count has shown, and that nobody has booked in since."""
+    return set(tx.column("SELECT product_id FROM purchase_order_lines WHERE order_id = %s AND in_count", [order_id]))
+
+
+def mark_in_count(tx: Tx, order_id: int, product_ids: list[int]) -> None:
+    sql = "UPDATE purchase_order_lines SET in_count = true WHERE order_id = %s AND product_id = ANY(%s::bigint[])"
+    tx.run(sql, [order_id, product_ids])
+
+
 def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: bool = False) -> None:
     tx.run(
         """UPDATE purchase_order_lines SET received = received + came.quantity
@@ -105,9 +115,7 @@ def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: 
         [list(quantities), list(quantities.values()), order.id],
     )
     if not counted:
-        seen = set(
-            tx.column("SELECT product_id FROM purchase_order_lines WHERE order_id = %s AND in_count", [order.id])
-        )
+        seen = in_count(tx, order.id)
         stock.add(tx, {key: units for key, units in quantities.items() if key not in seen})
     # The rise in the platform's count is now accounted for, and what is left of those lines is still to come.
     tx.run(

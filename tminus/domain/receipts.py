@@ -10,6 +10,8 @@ class ReceiptLine(Line):
     quantity: int
     """Negative when a receipt is undone."""
     unit_cost: Decimal
+    counted: bool = False
+    """The platform's count had risen by these units already, so undoing the receipt must not lower it."""
 
 
 class Receipt(Change[ReceiptLine]):

@@ -18,6 +18,7 @@ from tminus.tools.write import WriteTool
 def draft_receipt(tx: Tx, number: str, typed: Mapping[str, str], counted: bool, again: bool) -> Receipt:
     """With nothing typed, all that is outstanding has come."""
     order = open_order(tx, number)
+    in_count = orders.in_count(tx, order.id)
     lines = [
         ReceiptLine(
             product_id=line.product_id,
@@ -26,6 +27,7 @@ def draft_receipt(tx: Tx, number: str, typed: Mapping[str, str], counted: bool, 
             why=f"{line.quantity:,} ordered, and {line.received:,} received before.",
             quantity=0 if typed else line.quantity - line.received,
             unit_cost=line.unit_cost,
+            counted=line.product_id in in_count,
         )
         for line in orders.lines(tx, order.id)
     ]
@@ -51,7 +53,7 @@ class ReceiveOrder(WriteTool[Receipt]):
         return Preview(
             title=f"{'Receive' if units > 0 else 'Take back'} {words.count(abs(units), 'unit')} on {change.number}",
             summary="The stock count stays as it is."
-            if change.counted
+            if change.counted or all(line.counted for line in change.lines)
             else f"Stock {'rises' if units > 0 else 'falls'} by that.",
             worth=abs(
                 tx.store.currency.round(sum((line.quantity * line.unit_cost for line in change.lines), Decimal(0)))
@@ -81,6 +83,9 @@ class ReceiveOrder(WriteTool[Receipt]):
 
     def apply(self, tx: Tx, proposal: Proposal, change: Receipt) -> str:
         order = orders.get(tx, change.number)
+        orders.mark_in_count(
+            tx, order.id, [each.product_id for each in change.lines if each.counted and each.quantity < 0]
+        )
         orders.receive(tx, order, _quantities(change), change.counted)
         units, rest = (
             sum(_quantities(change).values()),
