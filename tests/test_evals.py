@@ -7,7 +7,7 @@ import pytest
 from chatting import Chat
 from model_server import ScriptedModel, call
 from shop import PRODUCTS, Shop, day, steady_sales
-from shoppers import DETAILS, Local, items, lines, small_shop
+from shoppers import DETAILS, Local, items, lines, opened, small_shop
 from terminal import Terminal
 from test_order_status import ORDERS
 from test_outside_tools import here, there  # noqa: F401
@@ -25,6 +25,8 @@ from tminus.evals.freezing import freeze
 from tminus.evals.results import Result, Results
 from tminus.evals.suite import replayer
 from tminus.storefront import assistant as shop_assistant
+from tminus.storefront.calls import Call
+from tminus.storefront.line import answer_together
 
 
 @pytest.fixture(scope="module")
@@ -255,6 +257,14 @@ def test_a_shoppers_visit_replays_without_their_keys_their_details_or_other_cart
     assert [step.do for step in case.steps][-3:] == ["request_quote", "resume", "ask"]
     assert "write cart BLANKS quantity=1" in case.steps[0].must and len(case.shop.tables["carts"].rows) == 1
     assert replay(case).why == []
+
+
+def test_each_shopper_of_a_shared_round_replays_alone(empty_shop, replay):
+    empty_shop.load("sku,title,price,on_hand\nJUG,Jug,25.00,2\n")
+    shop, tools = opened(empty_shop), ("add_to_cart", "reserve_item", "reserve_item", "reserve_item")
+    calls = [Call(Local(shop).shopper, tool, {"id": "JUG"}) for tool in tools]
+    assert [each.reason for each in answer_together(shop.app, shop.id, calls)] == [None, None, None, "OUT_OF_STOCK"]
+    assert [replay(frozen(shop, shoppers_run(each.shopper.cart_id))).why for each in calls] == [[]] * 4
 
 
 def test_a_wrong_run_and_a_corrected_draft_fail_until_they_are_mended(shop, replay, monkeypatch, browser):

@@ -208,6 +208,13 @@ def test_a_product_keeps_its_sales_when_a_file_changes_its_sku_and_no_day_counts
     assert [row["quantity"] for row in empty_shop.export("sales", sku="CUP")] == ["3", "4"]
 
 
+def test_a_product_given_anothers_sku_by_mistake_has_its_sales_again_once_that_is_mended(empty_shop):
+    empty_shop.load("id,sku\n1,MUG\n2,JUG\n", "date,sku,quantity\n2027-11-01,MUG,3\n2027-11-02,JUG,1\n")
+    empty_shop.load("id,sku\n2,MUG\n")
+    empty_shop.load("id,sku\n2,JUG\n")
+    assert [(row["sku"], row["quantity"]) for row in empty_shop.export("sales")] == [("MUG", "3"), ("JUG", "1")]
+
+
 @on_shopify
 def test_new_keys_are_taken_for_a_renamed_shop_and_not_for_its_namesake(reading, there, shared):
     with reading.write() as tx:

@@ -119,3 +119,10 @@ def test_a_round_whose_commit_is_in_doubt_is_not_made_again(cups, monkeypatch):
         patch.setattr(rounds.Round, "write", committed_unheard)
         answer = Line(cups.app).join(Call(agent.shopper, "add_to_cart", {"id": "CUP"})).result()
     assert (answer.reason, agent.cart()) == ("SHOP_ERROR", {"Cup": 1})
+
+
+def test_a_call_that_leaves_its_round_counts_once_against_the_rate(cups):
+    line, agent, other = Line(opened(cups, calls_per_minute=4).app), Local(cups), Local(cups)
+    other("add_to_cart", id="CUP")
+    call = Call(agent.shopper, "get_cart", {"id": other.shopper.cart_id})
+    assert [line.join(call).result().reason for _ in range(5)] == [None] * 4 + ["RATE_LIMITED"]

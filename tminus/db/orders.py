@@ -117,10 +117,11 @@ def receive(tx: Tx, order: PlacedOrder, quantities: Mapping[int, int], counted: 
     if not counted:
         seen = in_count(tx, order.id)
         stock.add(tx, {key: units for key, units in quantities.items() if key not in seen})
-    # The rise in the platform's count is now accounted for, and what is left of those lines is still to come.
+    # The platform's count rose by half of the line or more. Once that much is booked in, the rest is still to come.
     tx.run(
         """UPDATE purchase_order_lines SET in_count = false
-           WHERE order_id = %s AND product_id = ANY(%s::bigint[]) AND received < quantity""",
+           WHERE order_id = %s AND product_id = ANY(%s::bigint[])
+             AND received < quantity AND 2 * received >= quantity""",
         [order.id, [key for key, units in quantities.items() if units > 0]],
     )
     placed = lines(tx, order.id)

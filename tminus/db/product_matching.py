@@ -52,11 +52,12 @@ def _by_sku(tx: Tx) -> None:
 
 
 def move_sales_to_new_skus(tx: Tx, staged: Literal["incoming", "listed"]) -> None:
-    """Sales are kept by SKU, so they move before a product's is changed, unless another product has that SKU too."""
+    """Sales are kept by SKU, so they move before a product's is changed, unless another product has either SKU."""
     renamed = tx.rows(
         f"""SELECT p.sku_key, min(i.sku_key) FROM {staged} i JOIN products p ON p.id = i.product_id
             WHERE p.sku_key NOT IN (SELECT sku_key FROM {staged})
-              AND NOT EXISTS (SELECT FROM products other WHERE other.sku_key = p.sku_key AND other.id <> p.id)
+              AND NOT EXISTS (SELECT FROM products o WHERE o.sku_key = p.sku_key AND o.id <> p.id)
+              AND NOT EXISTS (SELECT FROM products o WHERE o.sku_key = i.sku_key)
             GROUP BY 1"""
     )
     if renamed:

@@ -58,6 +58,8 @@ def wind(
     rows = {
         name: [tidy(name, row) for row in history.rows.pop(name) if is_kept(name, row)] for name in sorted(history.rows)
     }
+    if keeps:
+        _put_others_between(history.changes, keeps["carts"][1], turns)
     changes: list[Changes] = [
         {
             name: [
@@ -70,6 +72,22 @@ def wind(
         for each in history.changes
     ]
     return Wound(rows, packed, changes[::2], changes[1::2])
+
+
+def _put_others_between(changes: list[Changes], carts: set[str], turns: Sequence[Turn]) -> None:
+    """Shoppers who call at the same moment share a transaction, and what the others wrote in it is not this one's."""
+    visitors = {(turn.spans[0].inputs or {}).get("shopper", {}).get("visitor") for turn in turns}
+
+    def is_theirs(row: Row) -> bool:
+        return row["cart_id"] in carts if "cart_id" in row else alias(row["visitor"]) in visitors
+
+    for during, after in zip(changes[::2], [*changes[1::2], {}], strict=True):
+        for table in during.keys() & {"holds", "shop_orders", "refused_demand"}:
+            found = during.pop(table)
+            if own := [each for each in found if is_theirs(each[0] or each[1] or {})]:
+                during[table] = own
+            if others := [each for each in found if each not in own]:
+                after[table] = others + after.get(table, [])
 
 
 def _reads(kind: RunKind, table: str) -> bool:

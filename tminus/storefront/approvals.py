@@ -19,7 +19,8 @@ from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.quotes import SoldLine
 from tminus.storefront.buying import gift_obstacles, refuse_hoarding, unmet
 from tminus.storefront.planning import refuse_a_full_cart, swap_for, swapped
-from tminus.storefront.trip import Refused, Trip, new_key
+from tminus.storefront.rounds import Refused
+from tminus.storefront.trip import Trip, new_key
 from tminus.tools.hand_over import NOTICE
 from tminus.tools.tell import notify
 

@@ -17,8 +17,9 @@ from tminus.domain.shopping.diet import ruled_out
 from tminus.domain.shopping.listing import Item
 from tminus.domain.shopping.search import Found
 from tminus.storefront import shapes
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Arguments, Json, Outcome, ProductId, Quantity, Sentence, Short, Tool
-from tminus.storefront.trip import Refused, Trip
+from tminus.storefront.trip import Trip
 
 MOST_RESULTS = 50
 GUESSES_AN_HOUR = 10

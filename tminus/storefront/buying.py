@@ -15,8 +15,9 @@ from tminus.domain.shopping.reasons import Reason
 from tminus.storefront import shapes
 from tminus.storefront.browsing import Wanted
 from tminus.storefront.planning import PENDING, alternatives, put_card, refuse_a_full_cart
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Arguments, Budget, Json, Outcome, ProductId, Sentence, Tool
-from tminus.storefront.trip import Refused, Trip, new_key
+from tminus.storefront.trip import Trip, new_key
 
 LAPSES_A_DAY = 5
 _FEW_UNITS, _FEW_PRODUCTS = 3, 5

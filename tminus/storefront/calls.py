@@ -13,9 +13,10 @@ from tminus.domain.refusal import NotFound, Refusal, did_you_mean
 from tminus.domain.shopping.listing import Item
 from tminus.storefront import shapes
 from tminus.storefront.catalogue import NEEDS, TOOLS, holding, is_allowed
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Arguments, Json, Outcome, Tool
 from tminus.storefront.traced import calling
-from tminus.storefront.trip import Refused, Shopper, Trip, keep_to_the_rate, shopping
+from tminus.storefront.trip import Shopper, Trip, keep_to_the_rate, shopping
 from tminus.tracing.turns import keeping_failure
 
 log = logging.getLogger(__name__)

@@ -10,13 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import psycopg
+from psycopg.errors import DeadlockDetected
 
 from tminus.app import App
 from tminus.db.database import Tx
 from tminus.db.shop import carts
 from tminus.storefront.calls import Answer, Call, answer_alone, answer_in, failed
-from tminus.storefront.rounds import NeedsOwnRound, round_of
-from tminus.storefront.trip import Refused, Trip, keep_to_the_rate
+from tminus.storefront.rounds import NeedsOwnRound, Refused, round_of
+from tminus.storefront.trip import Trip, keep_to_the_rate, leave_uncounted
 
 log = logging.getLogger(__name__)
 
@@ -74,16 +75,17 @@ class Line:
 
 def answer_together(app: App, store_id: int, calls: Sequence[Call]) -> list[Answer | None]:
     """For calls that are each of another cart. It never raises. `None` is a call to make alone instead."""
+    sharing = [each for each in calls if not (each.tool and each.tool.alone)]
     try:
-        sharing = [each for each in calls if not (each.tool and each.tool.alone)]
         answers = _share(app, store_id, sharing) if sharing else {}
-    except psycopg.OperationalError as error:
-        # The commit may have gone through, so none of them can be made again.
-        return [failed(call, error) for call in calls]
     except Exception as error:
-        # Made alone, only the call that is at fault will fail.
-        log.info("A round of %s calls was taken back after %s.", len(calls), type(error).__name__)
-        answers = {}
+        if isinstance(error, psycopg.OperationalError) and not isinstance(error, DeadlockDetected):
+            # The commit may have gone through, so none of them can be made again.
+            answers = {call.shopper.cart_id: failed(call, error) for call in sharing}
+        else:
+            # Made alone, only the call that is at fault will fail.
+            log.info("A round of %s calls was taken back after %s.", len(sharing), type(error).__name__)
+            answers = {}
     return [answers.get(call.shopper.cart_id) for call in calls]
 
 
@@ -101,10 +103,13 @@ def _share(app: App, store_id: int, calls: list[Call]) -> dict[str, Answer]:
             if call.shopper.cart_id in together.found_carts:
                 with suppress(Refused):
                     keep_to_the_rate(trip := Trip(together, call.shopper))
-                    if not (call.writes and trip.is_new) or together.may_start_a_cart(call.shopper.visitor):
-                        trips.append((trip, call))
+                    trips.append((trip, call))
         together.read_stock([item for trip, call in trips for item in call.about(trip)])
         for trip, call in trips:
-            with suppress(NeedsOwnRound):
+            try:
+                if call.writes and trip.is_new:
+                    together.refuse_many_carts(call.shopper.visitor)
                 answers[call.shopper.cart_id] = answer_in(trip, call)
+            except NeedsOwnRound:
+                leave_uncounted(trip)
     return answers

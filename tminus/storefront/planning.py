@@ -11,9 +11,10 @@ from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.listing import Item
 from tminus.domain.shopping.text import split
 from tminus.storefront import shapes
+from tminus.storefront.rounds import Refused
 from tminus.storefront.shelf import Mask
 from tminus.storefront.tool import Arguments, Budget, Json, Outcome, ProductId, Quantity, Sentence, Short, Tool
-from tminus.storefront.trip import Refused, Trip
+from tminus.storefront.trip import Trip
 
 MOST_ALTERNATIVES, _CANDIDATES = 3, 12
 PENDING = "pending_human_approval"

@@ -13,8 +13,9 @@ from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.quotes import Quote, QuotedLine
 from tminus.graphs.resume import start_write
 from tminus.storefront import shapes
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Arguments, Outcome, Tool
-from tminus.storefront.trip import Refused, Trip
+from tminus.storefront.trip import Trip
 from tminus.tools.quote import AnswerQuote
 
 QUOTES_PER_VISITOR = 3

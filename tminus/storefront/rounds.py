@@ -9,7 +9,7 @@ from tminus.app import App
 from tminus.db import turns
 from tminus.db.database import Lock, Tx
 from tminus.db.shop import carts, events, holds
-from tminus.domain.refusal import NotFound
+from tminus.domain.refusal import NotFound, Refusal
 from tminus.domain.shopping.listing import Item, Stock
 from tminus.scheduler.attempts import attempt_next
 from tminus.scheduler.due_work import reconcile
@@ -18,8 +18,16 @@ from tminus.storefront.shelf import shelf_of
 CARTS_AT_AN_ADDRESS = 1000
 
 
+class Refused(Refusal):
+    """A refusal that an agent can act on."""
+
+    def __init__(self, code: str, text: str, next_step: str = "") -> None:
+        super().__init__(text)
+        self.code, self.next_step = code, next_step
+
+
 class NeedsOwnRound(Exception):
-    """Raised by a step that shares its round, before it has written anything."""
+    """Raised by a step that would keep the others of its round waiting, before it has written anything."""
 
 
 class Round:
@@ -27,7 +35,7 @@ class Round:
         self.app, self.tx, self.wall, self.today = app, tx, app.db.clock(), tx.today
         self.shelf, self.found_carts = shelf_of(tx, door.shelf_version), door.carts
         self.shared, self._has_shop_lock = shared, False
-        self._may_start: dict[str, bool] = {}
+        self._may_start_carts: set[str] = set()
         self.stock: dict[int, Stock] = {}
         # What the steps leave behind, until `write`.
         self.carts: list[carts.Kept] = []
@@ -44,7 +52,7 @@ class Round:
             self.stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
 
     def lock_shop(self) -> None:
-        """For a step that keeps stock back. Others in its round must not wait for the lock with it."""
+        """For a step that keeps stock back."""
         if not self._has_shop_lock:
             if not self.shared:
                 self.tx.lock(Lock.SHOP)
@@ -52,11 +60,24 @@ class Round:
                 raise NeedsOwnRound
             self._has_shop_lock, self.stock = True, {}
 
-    def may_start_a_cart(self, visitor: str) -> bool:
-        if visitor not in self._may_start:
-            made = carts.made_since(self.tx, visitor, self.wall - timedelta(1))
-            self._may_start[visitor] = made < CARTS_AT_AN_ADDRESS
-        return self._may_start[visitor]
+    def lock_key(self, key: str) -> None:
+        """A cart's, or a request's."""
+        if not self.shared:
+            carts.lock(self.tx, key)
+        elif not carts.lock_those_free(self.tx, [key]):
+            raise NeedsOwnRound
+
+    def has_written(self) -> None:
+        """A replay of the next step must start from the rows as they are now."""
+        self.__dict__.pop("start", None)
+
+    def refuse_many_carts(self, visitor: str) -> None:
+        """Before a new one is kept. A refusal takes back the step's rows, so it must have the round to itself."""
+        if visitor not in self._may_start_carts:
+            if carts.made_since(self.tx, visitor, self.wall - timedelta(1)) >= CARTS_AT_AN_ADDRESS:
+                text = "Too many carts have been started from this network today."
+                raise NeedsOwnRound if self.shared else Refused("RATE_LIMITED", text, "Use one of them.")
+            self._may_start_carts.add(visitor)
 
     def write(self) -> None:
         if self.carts:

@@ -12,8 +12,9 @@ from tminus.domain.shopping import engine
 from tminus.domain.shopping.engine import Decision, Line
 from tminus.domain.shopping.listing import Item
 from tminus.domain.shopping.reasons import Reason
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Json
-from tminus.storefront.trip import Refused, Trip
+from tminus.storefront.trip import Trip
 
 UCP_VERSION = "2026-04-08"
 _UCP_CODES = {"NOT_ELIGIBLE": "eligibility_invalid", "UNDELIVERABLE": "address_undeliverable"}

@@ -17,14 +17,13 @@ from tminus.db.database import Tx
 from tminus.db.shop import carts, events, holds, orders, quotes
 from tminus.db.shop.events import Event, Via
 from tminus.db.shop.orders import Order
-from tminus.domain.refusal import Refusal
 from tminus.domain.shopping import engine
 from tminus.domain.shopping.cart import Cart, Plan, Profile
 from tminus.domain.shopping.engine import Decision
 from tminus.domain.shopping.listing import Item, Stock
 from tminus.domain.shopping.search import Found
 from tminus.spans import noted_id
-from tminus.storefront.rounds import NeedsOwnRound, Round, round_of
+from tminus.storefront.rounds import NeedsOwnRound, Refused, Round, round_of
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 SHOPPERS_AT_AN_ADDRESS = 25
@@ -53,14 +52,6 @@ class Shopper:
     """Where they reached the server."""
 
 
-class Refused(Refusal):
-    """A refusal that an agent can act on."""
-
-    def __init__(self, code: str, text: str, next_step: str = "") -> None:
-        super().__init__(text)
-        self.code, self.next_step = code, next_step
-
-
 class Trip:
     def __init__(self, within: Round, shopper: Shopper) -> None:
         self.round, self.shopper, self.cart_id = within, shopper, shopper.cart_id
@@ -82,7 +73,9 @@ class Trip:
     def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
         if cart_id == self.cart_id:
             return
-        if self.round.shared and not (new and self.round.may_start_a_cart(self.shopper.visitor)):
+        if new:
+            self.round.refuse_many_carts(self.shopper.visitor)
+        elif self.round.shared:
             raise NeedsOwnRound
         if locked:
             carts.lock(self.tx, cart_id)
@@ -90,11 +83,11 @@ class Trip:
         if found is None:
             raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")
         self.cart_id, self.cart, self.is_new = cart_id, found, new
-        self.look_again()
+        self._forget()
 
     def lock_shop(self) -> None:
         self.round.lock_shop()
-        self.look_again()
+        self._forget()
 
     def hold(self, item: Item, quantity: int, span: timedelta, order_id: str | None = None) -> None:
         """After `lock_shop`."""
@@ -105,6 +98,10 @@ class Trip:
 
     def look_again(self) -> None:
         """After a change to the cart's holds, orders or quotes."""
+        self.round.has_written()
+        self._forget()
+
+    def _forget(self) -> None:
         self._decided = {}
         for name in ("reservations", "orders", "quotes"):
             self.__dict__.pop(name, None)
@@ -215,10 +212,8 @@ class Trip:
 
     def keep(self, cart_id: str, cart: Cart, is_new: bool) -> None:
         visitor = self.shopper.visitor
-        if is_new and not self.round.may_start_a_cart(visitor):
-            raise Refused(
-                "RATE_LIMITED", "Too many carts have been started from this network today.", "Use one of them."
-            )
+        if is_new:
+            self.round.refuse_many_carts(visitor)
         state, browsers = cart.model_dump_json(exclude_defaults=True), [self.browser] if self.browser else []
         self.round.carts.append(carts.Kept(cart_id, state, self.wall, visitor, self.made_for, browsers))
 
@@ -236,6 +231,11 @@ def _count(trip: Trip, key: str, most: int) -> None:
 def keep_to_the_rate(trip: Trip) -> None:
     """For a shopper's own steps. Every trip counts against its network address besides."""
     _count(trip, trip.shopper.cart_id, trip.rules.calls_per_minute)
+
+
+def leave_uncounted(trip: Trip) -> None:
+    """For a step that is put off, and will be counted when it is taken."""
+    _minutes[trip.shopper.store_id][1].subtract((trip.shopper.visitor, trip.shopper.cart_id))
 
 
 @contextmanager

@@ -15,8 +15,9 @@ from tminus.domain.shopping.listing import Item
 from tminus.storefront import shapes
 from tminus.storefront.browsing import Ucp
 from tminus.storefront.buying import begin_checkout, try_line, unmet
+from tminus.storefront.rounds import Refused
 from tminus.storefront.tool import Json, Outcome, ProductId, QuantityOrNone, Short, Tool
-from tminus.storefront.trip import Refused, Trip, new_key
+from tminus.storefront.trip import Trip, new_key
 
 _SPECIFICATION = f"https://ucp.dev/{shapes.UCP_VERSION}"
 _CAPABILITIES = {"catalog.search": "catalog/search", "catalog.lookup": "catalog/lookup"}
@@ -160,6 +161,7 @@ def _create(trip: Trip, given: Ucp, lines: Lines) -> list[Json]:
     key = str(given.meta.get("idempotency-key", ""))
     if re.fullmatch(r"[0-9a-fA-F-]{32,36}", key):
         request = hashlib.sha256(f"{key} {lines.model_dump_json()}".encode()).hexdigest()
+        trip.round.lock_key(request)
         if earlier := carts.made_for(trip.tx, request):
             trip.switch_to(earlier, locked=True)
             return []
@@ -258,6 +260,7 @@ def _get_checkout(trip: Trip, given: OfCheckout) -> Outcome:
 def _cancel_checkout(trip: Trip, given: OfCheckout) -> Outcome:
     if given.order(trip).status != "withdrawn":
         orders.withdraw(trip.tx, _pending(trip, given).cart_id)
+        trip.look_again()
     return Outcome(_checkout(trip, given.order(trip)), "Withdrew the checkout.")
 
 

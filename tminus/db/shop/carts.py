@@ -77,7 +77,7 @@ def made_since(tx: Tx, visitor: str, since: datetime) -> int:
 
 
 def made_for(tx: Tx, request: str) -> str | None:
-    lock(tx, request)
+    """The caller holds the lock of the request."""
     found: str | None = tx.value("SELECT id FROM carts WHERE made_for = %s", [request])
     return found
 
