@@ -232,6 +232,17 @@ def test_the_campaign_claims_the_discount_that_was_approved_not_the_one_first_as
     assert shop.reach("campaign").terms["subject"] == "Black Friday: 15% off"
 
 
+def test_the_campaign_claims_the_deeper_cuts_that_were_approved_and_is_not_held_for_it(shop):
+    shop.add_event()
+    prices = shop.reach("price_change")
+    shop.edit(prices.id, RUG="65.00")
+    campaign = shop.reach("campaign")
+    assert campaign.terms["subject"] == "Black Friday: up to 35% off"
+    shop.approve(campaign.id)
+    shop.advance_to("2027-11-26 12:00")
+    assert shop.inbox("campaign") == []
+
+
 def test_a_failing_step_backs_off_then_is_stuck_with_its_cause_while_other_chains_go_on(shop, monkeypatch):
     broken, working = shop.add_event(name="Broken"), shop.add_event(name="Working")
     get_request, tried = steps.get_event_request, []

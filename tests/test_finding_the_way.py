@@ -67,3 +67,12 @@ def test_after_a_move_old_approvals_do_not_look_in_force_and_only_undelivered_or
     shop.approve(shop.reach("purchase_order").id)
     shop.move_event("2027-12-17", "2027-12-20")
     assert re.search(r"can be cancelled under Orders:\nPO-0002 with", shop.notices())
+
+
+def test_files_of_one_name_on_a_timeline_say_which_is_the_newest(shop, browser):
+    shop.add_event()
+    shop.approve(shop.reach("price_change").id)
+    shop.move_event("2027-11-27")
+    shop.approve(shop.reach("price_change").id)
+    text = browser.get(f"/events/{shop.event}").text
+    assert text.index("approved-prices.csv (1 of 2)<") < text.index("approved-prices.csv (2 of 2, newest)<")

@@ -13,7 +13,7 @@ from tminus.domain.calendar import Event
 from tminus.domain.charts import Charts
 from tminus.domain.money import Currency
 from tminus.domain.outlook import Cover, Outlook
-from tminus.domain.prices import PriceLine, SalePrice, discounted
+from tminus.domain.prices import ENDING_REACH, PriceLine, SalePrice, discounted
 from tminus.domain.pricing import why_short
 from tminus.domain.proposal import Change, Draft, Evidence, Line
 from tminus.domain.questions import Copy, fault_in
@@ -37,8 +37,8 @@ class Claim(BaseModel):
     def __str__(self) -> str:
         return f"{'' if self.on_everything else 'up to '}{words.percent(self.percent)} off"
 
-    def is_met_by(self, actual: "Claim | None") -> bool:
-        return actual is not None and actual.percent >= self.percent and actual.on_everything >= self.on_everything
+    def is_met_by(self, actual: "Claim") -> bool:
+        return actual.percent >= self.percent and actual.on_everything >= self.on_everything
 
 
 class Code(BaseModel):
@@ -88,15 +88,28 @@ class OnOffer:
         return min(sale.was, regular) if sale and sale.was and regular and sale.was > sale.after else None
 
     def claim(self, currency: Currency) -> Claim | None:
+        return next(iter(self.true_claims(currency)), None)
+
+    def true_claims(self, currency: Currency) -> list[Claim]:
+        """The one to announce first."""
         cuts = [(was, self.prices[cover.product.id].after) for cover in self.covers if (was := self.was(cover))]
         if self.headline is None or not cuts:
-            return None
+            return []
         # A limit may round a price up by one penny, which does not make 20% into 19%.
         reached = sum(after <= discounted(was, self.headline, currency) + currency.unit for was, after in cuts)
         deepest = max((was - after) / was * 100 for was, after in cuts)
-        if reached and deepest > self.headline - 1:
-            return Claim(percent=self.headline, on_everything=reached == len(self.covers))
-        return Claim(percent=Decimal(int(deepest)), on_everything=False) if deepest >= 1 else None
+        if not (reached and deepest > self.headline - 1):
+            return [Claim(percent=Decimal(int(deepest)), on_everything=False)] if deepest >= 1 else []
+        claims = [Claim(percent=self.headline, on_everything=reached == len(self.covers))]
+        # Nor does rounding down, to a penny or to a price ending, make a deeper cut.
+        deeper = [
+            int((was - after) / was * 100)
+            for was, after in cuts
+            if after + currency.unit < discounted(was, self.headline, currency) * (1 - ENDING_REACH)
+        ]
+        if deeper and max(deeper) > self.headline:
+            claims.insert(0, Claim(percent=Decimal(max(deeper)), on_everything=False))
+        return claims
 
 
 def send_time(event: Event, store: Store, purpose: Purpose) -> datetime:
@@ -200,9 +213,9 @@ def check_campaign(campaign: Campaign) -> None:
 def untrue(campaign: Campaign, outlook: Outlook, offer: OnOffer, slipped: Mapping[int, str]) -> list[str]:
     """What the mail says that the shop, as it is now, does not bear out."""
     currency, faults = outlook.store.currency, []
-    covers, claim = {cover.product.id: cover for cover in offer.covers}, offer.claim(currency)
-    if campaign.claim and not campaign.claim.is_met_by(claim):
-        faults.append(f"it promises {campaign.claim}, and the shop has {claim or 'no sale'}")
+    covers, claims = {cover.product.id: cover for cover in offer.covers}, offer.true_claims(currency)
+    if campaign.claim and not any(map(campaign.claim.is_met_by, claims)):
+        faults.append(f"it promises {campaign.claim}, and the shop has {claims[0] if claims else 'no sale'}")
     if campaign.code and campaign.code != offer.code:
         faults.append(f"the code {campaign.code.code} has changed")
     for line in campaign.lines:

@@ -9,6 +9,7 @@ from tminus.db.database import Tx
 from tminus.domain import words
 from tminus.domain.proposal import Draft, Evidence, Line
 from tminus.domain.restock import Request, running_out, without_supplier
+from tminus.domain.small_orders import why_it_waits
 from tminus.domain.transfers import plan_transfers
 from tminus.graphs.nodes import Plan
 from tminus.tools.gate import Waiting, propose
@@ -35,9 +36,12 @@ def order_round(turn: Turn, request: Request, deadline: datetime, plan: Plan, la
         return {"waiting": waiting, "transfers_asked": True}
     left_out = without_supplier(assessment.outlook, request) if last else []
     for draft in assessment.drafts(tx):
+        waits = None if request.event else why_it_waits(assessment.outlook, draft)
         # The everyday restock has no page of its own, so it reports only what no proposal shows.
-        left_out += draft.left_out if request.event or not draft.change.lines else ()
-        if draft.change.lines:
+        left_out += draft.left_out if request.event or waits or not draft.change.lines else ()
+        if waits:
+            audit.record(tx, "skipped", waits, about)
+        elif draft.change.lines:
             waiting |= propose(turn, PlaceOrder(), draft, deadline)
         elif request.event:
             why = draft.evidence.warnings or ["Nothing that can be ordered runs short."]
