@@ -109,6 +109,16 @@ def test_the_report_counts_traffic_failures_and_what_agents_cannot_tell(shop):
     assert {gap.subject: gap.count for gap in found.readiness} == counts | {"Policies": 0, "Delivery": 0, "Tools": 0}
 
 
+def test_only_a_shop_that_sells_food_speaks_of_diets_and_allergens(shop, browser):
+    def speaks():
+        return "Dietary rules" in browser.get(f"/shop/{shop.id}").text, "Allergens." in browser.get("/storefront").text
+
+    opened(shop)
+    assert speaks() == (False, False)
+    shop.load("sku,ingredients\nTEA,Black tea\n")
+    assert speaks() == (True, True)
+
+
 def test_rules_come_by_import_and_a_file_changes_only_its_own_columns(shop):
     agent = Local(opened(shop))
     shop.load(

@@ -15,7 +15,7 @@ from tminus.tools.approvers import hindrance, needs_two
 
 
 def routine_orders(tx: Tx, who: Visitor, among: Sequence[str]) -> list[str]:
-    """Those whose own page would warn this person of nothing, and on which their word is enough."""
+    """Those of which the inbox can tell this person all there is to heed, and on which their word is enough."""
     if not (among and who.may("decide")):
         return []
 

@@ -92,7 +92,7 @@ def _product_gaps(tx: Tx, shelf: Shelf, wall: datetime) -> Iterator[Gap]:
         (
             "Allergens",
             "Unknown for {}, which a shopper with a dietary rule is refused. If there are none, say so.",
-            lambda item: item.listing.allergens is None,
+            lambda item: shelf.sells_food and item.listing.allergens is None,
         ),
         (
             "Descriptions",

@@ -8,6 +8,7 @@ from tminus.actions.routine import approve_routine, routine_orders
 from tminus.actions.sales import send_test
 from tminus.connectors import letters
 from tminus.db import catalogue, events, members, proposals
+from tminus.db.routine import exceptions_of
 from tminus.domain.proposal import DROP
 from tminus.domain.refusal import NotFound
 from tminus.domain.wishes import typed_wishes
@@ -32,8 +33,9 @@ def inbox(visit: Visit, skip: Skip = 0) -> Response:
         coming = [] if found else events.coming(tx, 3)
         once = members.approved_once(tx, [each.id for each in found]) if tx.store.settings.second_approval_above else []
         routine = routine_orders(tx, visit.who, [each.id for each in found[:PAGE] if not each.event_id])
-        shown = {"proposals": found, "routine": routine if len(routine) > 1 else [], "coming": coming, "once": once}
-        return page(visit, tx, "inbox", skip=skip, status=get_status(tx), **shown)
+        routine = routine if len(routine) > 1 else []
+        shown = {"proposals": found, "routine": routine, "coming": coming, "once": once}
+        return page(visit, tx, "inbox", skip=skip, status=get_status(tx), flagged=exceptions_of(tx, routine), **shown)
 
 
 @router.post("/routine/approve")
