@@ -45,8 +45,7 @@ class Shelf:
         self._sold: tuple[date, holds.Sold] | None = None
         self._aisles: dict[tuple[str, ...], list[str]] = {}
         self.sells_food = any(
-            said.allergens is not None or said.ingredients or said.suitable_for
-            for said in (item.listing for item in self.rows)
+            said.allergens or said.ingredients or said.suitable_for for said in (item.listing for item in self.rows)
         )
         platform = services.find(tx, "platform")
         self.platform = platform if platform and platform.state.get("platform") in WITH_CART_LINKS else None
