@@ -92,7 +92,7 @@ def test_demand_refused_for_lack_of_stock_is_ordered_once_and_one_visitor_cannot
 
 def test_the_report_counts_traffic_failures_and_what_agents_cannot_tell(shop):
     agent = Local(opened(shop, tools_off="reserve"), via="native")
-    shop.load("sku,allergens,stock_trusted_days,substitutes\nMUG,none,1,\nJUG,,,NONE\n")
+    shop.load("sku,allergens,stock_trusted_days,substitutes\nMUG,milk,1,\nJUG,,,NONE\n")
     with shop.write() as tx:
         tx.run("UPDATE products SET counted_on = counted_on - 2")
     agent.search("Unicorn"), agent.search("unicorn"), agent.search("mug"), agent("add_to_cart", id="MUG")
@@ -113,7 +113,7 @@ def test_only_a_shop_that_sells_food_speaks_of_diets_and_allergens(shop, browser
     def speaks():
         return "Dietary rules" in browser.get(f"/shop/{shop.id}").text, "Allergens." in browser.get("/storefront").text
 
-    opened(shop)
+    opened(shop).load("sku,allergens\nMUG,none\n")
     assert speaks() == (False, False)
     shop.load("sku,ingredients\nTEA,Black tea\n")
     assert speaks() == (True, True)

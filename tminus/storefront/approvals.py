@@ -123,7 +123,7 @@ def _from_quote(trip: Trip, request: quotes.Request) -> Bought:
 def _quote(trip: Trip, request: quotes.Request) -> Ask:
     bought = _from_quote(trip, request)
     assert bought.on and request.valid_until
-    notes = [f"With: {bought.customisation}"] if bought.customisation else []
+    notes = [f"With “{bought.customisation}”."] if bought.customisation else []
     notes += [
         f"Ready by {words.day(bought.on)}.",
         f"The offer stands until {trip.tx.store.show_time(request.valid_until)}.",
