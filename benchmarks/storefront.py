@@ -143,6 +143,7 @@ def measure(size: int) -> dict[str, float]:
             print(f"The server's peak memory: {peak_mb(server.pid):.0f} MB")
         finally:
             server.kill()
+            server.join()
     figures = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in rounds.items()}
     floor, floor_cpu = figures.pop("empty")
     print(f"An empty tool: p95 {floor:.0f} ms, {floor_cpu:.2f} ms of the server's CPU a call")

@@ -243,6 +243,13 @@ def test_the_campaign_claims_the_deeper_cuts_that_were_approved_and_is_not_held_
     assert shop.inbox("campaign") == []
 
 
+def test_one_deep_cut_among_many_products_is_not_announced(shop):
+    shop.load("sku,title,price,cost,on_hand\n" + "".join(f"P{n},Pot {n},10.00,1.00,900\n" for n in range(8)))
+    shop.add_event()
+    shop.edit(shop.reach("price_change").id, RUG="65.00")
+    assert shop.reach("campaign").terms["subject"] == "Black Friday: 20% off"
+
+
 def test_a_failing_step_backs_off_then_is_stuck_with_its_cause_while_other_chains_go_on(shop, monkeypatch):
     broken, working = shop.add_event(name="Broken"), shop.add_event(name="Working")
     get_request, tried = steps.get_event_request, []

@@ -115,14 +115,13 @@ def lines(
     stop = start + (proposal.line_count if section == "lines" else proposal.left_out_count)
     if not search:
         start, skip = start + skip, 0
+    matches = "strpos(lower(concat(line->>'sku', ' ', line->>'title')), lower(%(search)s)) > 0" if search else "true"
     found = tx.value(
-        """SELECT json_agg(line) FROM (
-               SELECT line FROM proposal_lines
-               WHERE proposal_id = %(id)s AND position >= %(start)s AND position < %(stop)s
-                 AND (%(search)s = ''
-                      OR strpos(lower(concat(line->>'sku', ' ', line->>'title')), lower(%(search)s)) > 0)
-               ORDER BY position OFFSET %(skip)s LIMIT %(most)s) page""",
-        {"id": proposal.id, "start": start, "stop": stop, "search": search, "skip": skip, "most": most},
+        f"""SELECT json_agg(line) FROM (
+                SELECT line FROM proposal_lines
+                WHERE proposal_id = %(id)s AND position >= %(start)s AND position < %(stop)s AND {matches}
+                ORDER BY position {paged(skip, most)}) page""",
+        {"id": proposal.id, "start": start, "stop": stop, "search": search},
     )
     return found or []
 

@@ -15,6 +15,12 @@ from tminus.domain import words
 from tminus.domain.traces import Of, Span, Spend, without_keys
 
 MOST_PUBLIC_TURNS = 100_000
+_PLAIN = """store_id, run_id, kind, title, event_id, at, began, error, proposal_id, verdict, model_calls,
+            unpriced_calls, tokens, cost"""
+# The last two come as text, since Postgres can keep JSON that has a NUL in it but cannot take it apart.
+_SAVE = f"""INSERT INTO turns ({_PLAIN}, spans, replay)
+            SELECT {_PLAIN}, (spans #>> '{{}}')::json, (replay #>> '{{}}')::json
+            FROM json_populate_recordset(NULL::turns, %s)"""
 
 
 @dataclass(frozen=True)
@@ -52,15 +58,7 @@ def start(conn: psycopg.Connection, store_id: int, config: Config, now: datetime
 
 
 def save(conn: psycopg.Connection, *turns: Recorded) -> None:
-    rows = [_row(each) for each in turns]
-    plain = ", ".join(name for name in rows[0] if name not in ("spans", "replay"))
-    # These two come as text, since Postgres can keep JSON that has a NUL in it but cannot take it apart.
-    conn.execute(
-        f"""INSERT INTO turns ({plain}, spans, replay)
-            SELECT {plain}, (spans #>> '{{}}')::json, (replay #>> '{{}}')::json
-            FROM json_populate_recordset(NULL::turns, %s)""",
-        [as_json(rows)],
-    )
+    conn.execute(_SAVE, [as_json([_row(each) for each in turns])])
 
 
 def _row(turn: Recorded) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """A campaign. Its words come from a template or the model; its prices, dates and discount from what was approved."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -107,9 +108,10 @@ class OnOffer:
             for was, after in cuts
             if after + currency.unit < discounted(was, self.headline, currency) * (1 - ENDING_REACH)
         ]
-        if deeper and max(deeper) > self.headline:
-            claims.insert(0, Claim(percent=Decimal(max(deeper)), on_everything=False))
-        return claims
+        up_to = [Claim(percent=Decimal(each), on_everything=False) for each in sorted(deeper) if each > self.headline]
+        # "Up to" misleads if only the odd product has it.
+        tenth = math.ceil(len(cuts) / 10)
+        return [up_to[-tenth], *claims, up_to[-1]] if len(up_to) >= tenth else [*claims, *up_to[-1:]]
 
 
 def send_time(event: Event, store: Store, purpose: Purpose) -> datetime:

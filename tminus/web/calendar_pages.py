@@ -1,6 +1,8 @@
 """The calendar, an event's timeline, and the rehearsal clock."""
 
 import calendar
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fastapi import APIRouter
@@ -10,6 +12,7 @@ from tminus.actions import events as actions
 from tminus.actions import rehearsals, sales
 from tminus.actions.clock import advance_clock
 from tminus.db import events
+from tminus.db.artifacts import Artifact
 from tminus.domain.occasions import occasions
 from tminus.domain.store import read_day
 from tminus.domain.timetable import DAY
@@ -64,7 +67,16 @@ def add(
 @router.get("/events/{event_id}")
 def timeline(visit: Visit, event_id: str) -> Response:
     with visit.read() as tx:
-        return page(visit, tx, "event", chain=get_chain(tx, event_id))
+        return page(visit, tx, "event", chain=get_chain(tx, event_id), told_apart=_told_apart)
+
+
+def _told_apart(files: list[Artifact]) -> Iterator[tuple[int, str]]:
+    """Each draft's files have the names of the draft before."""
+    alike, seen = Counter(each.name for each in files), Counter[str]()
+    for each in files:
+        seen[each.name] += 1
+        nth, of = seen[each.name], alike[each.name]
+        yield each.id, each.name if of == 1 else f"{each.name} ({nth} of {of}{', newest' if nth == of else ''})"
 
 
 @router.post("/events/{event_id}/pick")
