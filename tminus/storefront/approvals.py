@@ -213,7 +213,7 @@ def _accept_quote(trip: Trip, request: quotes.Request, details: Details | None) 
     """The order is begun and placed in one, so a checkout that is waiting gives way."""
     order_id = new_key()
     orders.withdraw(trip.tx, trip.cart_id)
-    orders.begin(trip.tx, order_id, trip.cart_id, trip.wall)
+    orders.begin(trip.tx, [orders.Order(id=order_id, cart_id=trip.cart_id, at=trip.wall)])
     trip.cart.checks_out, trip.cart.plan = True, None
     return _place(trip, order_id, _from_quote(trip, request), details)
 

@@ -1,7 +1,7 @@
 """Filling the cart, asking to check out, recommending and reserving."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from pydantic import Field
@@ -65,11 +65,10 @@ def unmet(made: Decision) -> list[Reason]:
 
 def begin_checkout(trip: Trip) -> orders.Order:
     if trip.checkout is None:
-        orders.begin(trip.tx, new_key(), trip.cart_id, trip.wall)
-        trip.cart.checks_out = True
-        trip.look_again()
-    assert trip.checkout is not None
-    return trip.checkout
+        begun = orders.Order(id=new_key(), cart_id=trip.cart_id, at=trip.wall)
+        trip.round.checkouts.append(begun)
+        trip.orders, trip.cart.checks_out = [begun, *trip.orders], True
+    return trip.orders[0]
 
 
 def _request_checkout(trip: Trip, _: Arguments) -> Outcome:
@@ -118,22 +117,23 @@ def _pick(trip: Trip, given: Gift) -> Item:
     raise Refused("NO_MATCH", "Nothing in stock matches that within the budget.", "Search, and give your pick as id.")
 
 
-def refuse_hoarding(trip: Trip, wanted: Mapping[int, int]) -> dict[int, int]:
+def refuse_hoarding(trip: Trip, wanted: Mapping[int, int]) -> holds.Held:
     """One network address may keep back half of a product's stock, and the last few units of a few products.
 
     Returns what else it holds.
     """
     held = holds.of_visitor(trip.tx, trip.wall, trip.shopper.visitor, trip.cart_id, wanted)
-    items, after = [trip.shelf.items[key] for key in wanted], Counter(held)
+    items, after = [trip.shelf.items[key] for key in wanted], Counter(held.units)
     for item in items:
         after.update({part: each * wanted[item.id] for part, each in item.parts})
-    stock = holds.stock(trip.tx, trip.wall, after, trip.shelf.sold(trip.tx))
-    most_of = {
-        part for part, units in after.items() if (there := stock[part].on_hand) is not None and 2 * units > there
-    }
+
+    def most_of(parts: Collection[int]) -> set[int]:
+        stock = trip.round.stock_of(parts)
+        return {part for part in parts if (there := stock[part].on_hand) is not None and 2 * after[part] > there}
+
     for item in items:
         for part, each in item.parts:
-            if part in most_of and (after[part] > max(_FEW_UNITS, each) or len(most_of) > _FEW_PRODUCTS):
+            if most_of([part]) and (after[part] > max(_FEW_UNITS, each) or len(most_of(after)) > _FEW_PRODUCTS):
                 text = f"That would keep too much of the stock of {item.title} from other shoppers."
                 raise Refused("HOLD_LIMIT", text, "Ask for fewer.")
     return held
@@ -169,8 +169,8 @@ def _refuse_too_many(trip: Trip, item: Item, quantity: int, others: int) -> None
     if quantity > max(min(halves, default=quantity), 1):
         raise Refused("HOLD_LIMIT", f"A shopper may reserve half the stock of {item.title} at most.", "Reserve fewer.")
     held = refuse_hoarding(trip, {item.id: quantity})
-    again = holds.lapsed_today(trip.tx, trip.wall, trip.shopper.visitor, item) >= LAPSES_A_DAY
-    if again or sum(held.values()) + quantity > most * _SHOPPERS_AT_AN_ADDRESS:
+    again = held.lapsed_today.get(item.parts[0][0], 0) >= LAPSES_A_DAY
+    if again or sum(held.units.values()) + quantity > most * _SHOPPERS_AT_AN_ADDRESS:
         raise Refused("HOLD_LIMIT", "Too much has been reserved from this network today.", "Check out instead.")
 
 

@@ -37,7 +37,7 @@ def _request_quote(trip: Trip, _: Arguments) -> Outcome:
         proposal_id = start_write(tx, AnswerQuote(), _draft(trip, number, plan, made), tx.now + ANSWER_WITHIN)
         quotes.add(tx, number, trip.cart_id, trip.shopper.visitor, trip.wall, plan, proposal_id)
         trip.cart.quotes = True
-        trip.look_again()
+        trip.look_again("quotes")
         request = trip.quotes[0]
     result = {"requested": True, "quote": shapes.quote(trip, request), "continue_url": trip.continue_url}
     result["message"] = "The merchant's answer will show in get_cart, and on the shopper's page."

@@ -1,6 +1,6 @@
 """One transaction of the shop. The steps in it, of one shopper or of many, read once and write once."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
@@ -8,7 +8,7 @@ from functools import cached_property
 from tminus.app import App
 from tminus.db import turns
 from tminus.db.database import Lock, Tx
-from tminus.db.shop import carts, events, holds
+from tminus.db.shop import carts, events, holds, orders
 from tminus.domain.refusal import NotFound, Refusal
 from tminus.domain.shopping.listing import Item, Stock
 from tminus.scheduler.attempts import attempt_next
@@ -35,10 +35,12 @@ class Round:
         self.app, self.tx, self.wall, self.today = app, tx, app.db.clock(), tx.today
         self.shelf, self.found_carts = shelf_of(tx, door.shelf_version), door.carts
         self.shared, self._has_shop_lock = shared, False
-        self._may_start_carts: set[str] = set()
+        self.visitors: set[str] = set()
+        self._carts_made: dict[str, int] = {}
         self.stock: dict[int, Stock] = {}
         # What the steps leave behind, until `write`.
         self.carts: list[carts.Kept] = []
+        self.checkouts: list[orders.Order] = []
         self.short: dict[tuple[int, str], int] = {}
         self.events: list[events.Kept] = []
         self.turns: list[turns.Recorded] = []
@@ -48,8 +50,12 @@ class Round:
         return turns.start(self.tx.conn, self.tx.store.id, self.tx.config, self.tx.now)
 
     def read_stock(self, items: Collection[Item]) -> None:
-        if unread := {part for item in items for part, _ in item.parts if part not in self.stock}:
+        self.stock_of([part for item in items for part, _ in item.parts])
+
+    def stock_of(self, product_ids: Iterable[int]) -> dict[int, Stock]:
+        if unread := {key for key in product_ids if key not in self.stock}:
             self.stock |= holds.stock(self.tx, self.wall, unread, self.shelf.sold(self.tx))
+        return self.stock
 
     def lock_shop(self) -> None:
         """For a step that keeps stock back."""
@@ -58,7 +64,8 @@ class Round:
                 self.tx.lock(Lock.SHOP)
             elif not self.tx.try_lock(Lock.SHOP):
                 raise NeedsOwnRound
-            self._has_shop_lock, self.stock = True, {}
+            self._has_shop_lock, read_before, self.stock = True, self.stock, {}
+            self.stock_of(read_before)
 
     def lock_key(self, key: str) -> None:
         """A cart's, or a request's."""
@@ -73,22 +80,24 @@ class Round:
 
     def refuse_many_carts(self, visitor: str) -> None:
         """Before a new one is kept. A refusal takes back the step's rows, so it must have the round to itself."""
-        if visitor not in self._may_start_carts:
-            if carts.made_since(self.tx, visitor, self.wall - timedelta(1)) >= CARTS_AT_AN_ADDRESS:
-                text = "Too many carts have been started from this network today."
-                raise NeedsOwnRound if self.shared else Refused("RATE_LIMITED", text, "Use one of them.")
-            self._may_start_carts.add(visitor)
+        if visitor not in self._carts_made:
+            self._carts_made = carts.made_since(self.tx, self.visitors, self.wall - timedelta(1))
+        if self._carts_made[visitor] >= CARTS_AT_AN_ADDRESS:
+            text = "Too many carts have been started from this network today."
+            raise NeedsOwnRound if self.shared else Refused("RATE_LIMITED", text, "Use one of them.")
 
     def write(self) -> None:
         if self.carts:
             carts.save(self.tx, self.carts)
+        if self.checkouts:
+            orders.begin(self.tx, self.checkouts)
         if self.short:
             events.refuse_demand(self.tx, self.short)
         if self.events:
             events.record(self.tx, self.events, durable=bool(self.carts))
         if self.turns:
             turns.save(self.tx.conn, *self.turns)
-        self.carts, self.short, self.events, self.turns = [], {}, [], []
+        self.carts, self.checkouts, self.short, self.events, self.turns = [], [], {}, [], []
 
 
 @contextmanager

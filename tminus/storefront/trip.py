@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, get_args
 
 from tminus.app import App
 from tminus.db import stop
@@ -25,6 +25,8 @@ from tminus.domain.shopping.search import Found
 from tminus.spans import noted_id
 from tminus.storefront.rounds import NeedsOwnRound, Refused, Round, round_of
 
+Rows = Literal["reservations", "orders", "quotes"]
+"""A cart's own, each read when it is first needed."""
 _KEY = re.compile(r"[0-9a-f]{32}")
 SHOPPERS_AT_AN_ADDRESS = 25
 _MINUTE = timedelta(minutes=1)
@@ -68,6 +70,7 @@ class Trip:
         self.is_new = state is None
         self._decided: dict[object, Decision] = {}
         self._short: dict[int, int] = {}
+        within.visitors.add(shopper.visitor)
         _count(self, shopper.visitor, self.rules.calls_per_minute * SHOPPERS_AT_AN_ADDRESS)
 
     def switch_to(self, cart_id: str, locked: bool, new: bool = False) -> None:
@@ -83,27 +86,26 @@ class Trip:
         if found is None:
             raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")
         self.cart_id, self.cart, self.is_new = cart_id, found, new
-        self._forget()
+        self._forget(*get_args(Rows))
 
     def lock_shop(self) -> None:
         self.round.lock_shop()
-        self._forget()
+        self._decided = {}
 
     def hold(self, item: Item, quantity: int, span: timedelta, order_id: str | None = None) -> None:
         """After `lock_shop`."""
         holds.add(self.tx, self.wall, self.cart_id, self.shopper.visitor, item, quantity, span, order_id)
         for part, _ in item.parts:
             self.round.stock.pop(part, None)
-        self.look_again()
+        self.look_again("reservations")
 
-    def look_again(self) -> None:
-        """After a change to the cart's holds, orders or quotes."""
+    def look_again(self, changed: Rows) -> None:
         self.round.has_written()
-        self._forget()
+        self._forget(changed)
 
-    def _forget(self) -> None:
+    def _forget(self, *read: Rows) -> None:
         self._decided = {}
-        for name in ("reservations", "orders", "quotes"):
+        for name in read:
             self.__dict__.pop(name, None)
 
     @property

@@ -191,7 +191,7 @@ def _cancel_cart(trip: Trip, _: OfCart) -> Outcome:
     orders.withdraw(trip.tx, trip.cart_id)
     trip.cart.change("emptying the cart", {})
     trip.cart.claimed = False
-    trip.look_again()
+    trip.look_again("orders")
     return Outcome(shapes.cart(trip), "Emptied the cart.")
 
 
@@ -260,7 +260,7 @@ def _get_checkout(trip: Trip, given: OfCheckout) -> Outcome:
 def _cancel_checkout(trip: Trip, given: OfCheckout) -> Outcome:
     if given.order(trip).status != "withdrawn":
         orders.withdraw(trip.tx, _pending(trip, given).cart_id)
-        trip.look_again()
+        trip.look_again("orders")
     return Outcome(_checkout(trip, given.order(trip)), "Withdrew the checkout.")
 
 

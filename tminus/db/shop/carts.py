@@ -72,8 +72,10 @@ def save(tx: Tx, kept: Collection[Kept]) -> None:
     )
 
 
-def made_since(tx: Tx, visitor: str, since: datetime) -> int:
-    return int(tx.value("SELECT count(*) FROM carts WHERE visitor = %s AND at > %s", [visitor, since]))
+def made_since(tx: Tx, visitors: Collection[str], since: datetime) -> dict[str, int]:
+    sql = """SELECT wanted, (SELECT count(*) FROM carts WHERE visitor = wanted AND at > %s)
+             FROM json_array_elements_text(%s::json) wanted"""
+    return dict(tx.rows(sql, [since, as_json(visitors)]))
 
 
 def made_for(tx: Tx, request: str) -> str | None:

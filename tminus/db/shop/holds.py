@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 from tminus.domain.shopping.listing import Item, Stock
 
 Sold = Mapping[tuple[int, date], int]
@@ -19,6 +19,14 @@ class Reservation:
     until: datetime
     left: timedelta
     live: bool
+
+
+@dataclass(frozen=True)
+class Held:
+    """By one network address, for each product."""
+
+    units: dict[int, int]
+    lapsed_today: dict[int, int]
 
 
 def sold_since_counted(tx: Tx) -> Sold:
@@ -64,25 +72,17 @@ def of_cart(tx: Tx, wall: datetime, cart_id: str) -> list[Reservation]:
     )
 
 
-def of_visitor(tx: Tx, wall: datetime, visitor: str, cart_id: str, item_ids: Collection[int]) -> dict[int, int]:
-    """Units held by product, but for the cart's reservations of those items, which are about to be replaced."""
-    return dict(
-        tx.rows(
-            f"""SELECT product_id, sum(units) FROM holds WHERE visitor = %(visitor)s AND {_LIVE}
-                AND NOT (cart_id = %(cart)s AND order_id IS NULL AND item_id = ANY(%(items)s)) GROUP BY 1""",
-            {"now": tx.now, "wall": wall, "visitor": visitor, "cart": cart_id, "items": list(item_ids)},
-        )
+def of_visitor(tx: Tx, wall: datetime, visitor: str, cart_id: str, item_ids: Collection[int]) -> Held:
+    """Without the cart's reservations of those items, which are about to be replaced."""
+    rows = tx.rows(
+        f"""SELECT product_id,
+                   sum(units) FILTER (WHERE {_LIVE} AND NOT (
+                       cart_id = %(cart)s AND order_id IS NULL AND %(items)s::jsonb @> to_jsonb(item_id))),
+                   count(*) FILTER (WHERE NOT {_LIVE})
+            FROM holds WHERE visitor = %(visitor)s AND wall_until > %(wall)s - interval '1 day' GROUP BY 1""",
+        {"now": tx.now, "wall": wall, "visitor": visitor, "cart": cart_id, "items": as_json(list(item_ids))},
     )
-
-
-def lapsed_today(tx: Tx, wall: datetime, visitor: str, item: Item) -> int:
-    return int(
-        tx.value(
-            f"""SELECT count(*) FROM holds WHERE visitor = %(visitor)s AND product_id = %(part)s AND NOT {_LIVE}
-                AND wall_until > %(wall)s - interval '1 day'""",
-            {"now": tx.now, "wall": wall, "visitor": visitor, "part": item.parts[0][0]},
-        )
-    )
+    return Held({key: units for key, units, _ in rows if units}, {key: lapsed for key, _, lapsed in rows})
 
 
 def reserved_items(tx: Tx, wall: datetime) -> dict[int, int]:
@@ -100,19 +100,15 @@ def add(
     tx: Tx, wall: datetime, cart_id: str, visitor: str, item: Item, quantity: int, span: timedelta, order: str | None
 ) -> None:
     """The caller holds the shop's lock. It takes the place of the cart's reservation of that item."""
-    live = {"now": tx.now, "wall": wall, "cart": cart_id, "item": item.id, "order": order}
     tx.run(
-        f"""DELETE FROM holds WHERE cart_id = %(cart)s AND item_id = %(item)s AND order_id IS NULL
-            AND ({_LIVE} OR %(order)s::text IS NOT NULL)""",
-        live,
-    )
-    tx.conn.cursor().executemany(
-        """INSERT INTO holds (cart_id, order_id, visitor, item_id, quantity, product_id, units, until, wall_until)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-        [
-            (cart_id, order, visitor, item.id, quantity, part, each * quantity, tx.now + span, wall + span)
-            for part, each in item.parts
-        ],
+        f"""WITH replaced AS (DELETE FROM holds WHERE cart_id = %(cart)s AND item_id = %(item)s AND order_id IS NULL
+                              AND ({_LIVE} OR %(order)s::text IS NOT NULL))
+            INSERT INTO holds (cart_id, order_id, visitor, item_id, quantity, product_id, units, until, wall_until)
+            SELECT %(cart)s, %(order)s, %(visitor)s, %(item)s, %(quantity)s, (part->>0)::bigint,
+                   (part->>1)::integer * %(quantity)s, %(now)s + %(span)s, %(wall)s + %(span)s
+            FROM json_array_elements(%(parts)s::json) part""",
+        {"now": tx.now, "wall": wall, "cart": cart_id, "visitor": visitor, "order": order, "span": span}
+        | {"item": item.id, "quantity": quantity, "parts": as_json(item.parts)},
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tminus.db.database import Tx
+from tminus.db.database import Tx, as_json
 from tminus.domain.shopping.cart import Details
 from tminus.domain.shopping.quotes import SoldLine
 
@@ -30,11 +30,11 @@ class Bought(BaseModel):
 class Order(BaseModel):
     id: str
     cart_id: str
-    status: Status
     at: datetime
-    number: int | None
-    bought: Bought | None
-    link: str | None
+    status: Status = "pending"
+    number: int | None = None
+    bought: Bought | None = None
+    link: str | None = None
 
     @property
     def label(self) -> str:
@@ -66,6 +66,7 @@ def numbered(tx: Tx, number: int) -> Order | None:
 
 
 def of_cart(tx: Tx, cart_id: str) -> list[Order]:
+    """Its checkout comes first, if it has one."""
     where = "cart_id = %s AND status <> 'withdrawn' ORDER BY status <> 'pending', at DESC, number DESC LIMIT 5"
     return tx.all(Order, f"{_ORDERS} WHERE {where}", [cart_id])
 
@@ -80,8 +81,10 @@ def count_waiting(tx: Tx) -> int:
     return int(tx.value("SELECT count(*) FROM shop_orders WHERE status = 'placed'"))
 
 
-def begin(tx: Tx, order_id: str, cart_id: str, at: datetime) -> None:
-    tx.run("INSERT INTO shop_orders (id, cart_id, at) VALUES (%s, %s, %s)", [order_id, cart_id, at])
+def begin(tx: Tx, checkouts: list[Order]) -> None:
+    sql = """INSERT INTO shop_orders (id, cart_id, at)
+             SELECT id, cart_id, at FROM json_populate_recordset(NULL::shop_orders, %s)"""
+    tx.run(sql, [as_json(checkouts)])
 
 
 def withdraw(tx: Tx, cart_id: str) -> None:
