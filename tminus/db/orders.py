@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from tminus.db import stock
-from tminus.db.database import Tx
+from tminus.db.database import Tx, paged
 from tminus.domain.orders import PurchaseOrder
 from tminus.domain.outlook import Arrival
 from tminus.domain.proposal import Proposal
@@ -162,7 +162,7 @@ def listed(tx: Tx, skip: int = 0, most: int | None = None, search: str = "") -> 
     """Those still to come, the soonest first; then the others, the newest first."""
     order = f"CASE WHEN {_IS_OPEN} THEN expected_on END, o.number DESC"
     found = f"strpos(lower(concat_ws(' ', {NUMBER}, s.name, imported_as)), lower(%s)) > 0"
-    return tx.all(PlacedOrder, f"{_ORDERS} WHERE {found} ORDER BY {order} OFFSET %s LIMIT %s", [search, skip, most])
+    return tx.all(PlacedOrder, f"{_ORDERS} WHERE {found} ORDER BY {order} {paged(skip, most)}", [search])
 
 
 def lines(tx: Tx, order_id: int) -> list[PlacedLine]:

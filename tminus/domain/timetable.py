@@ -81,10 +81,13 @@ class Timetable:
     def _order_day(self, supplier: Supplier) -> date:
         return working_day(self.event.first_day - (supplier.lead_days(self.store.settings) + 1) * DAY, -DAY)
 
+    def _draft_by(self, supplier: Supplier) -> date:
+        return self._order_day(supplier) - self.store.settings.decision_days * DAY
+
     def too_slow(self, suppliers: Iterable[Supplier]) -> list[Supplier]:
         """Those who cannot wait for the usual stock step."""
-        decided = self.day_of("stock") + self.store.settings.decision_days * DAY
-        return [each for each in suppliers if self._order_day(each) < decided]
+        usual = self.day_of("stock")
+        return [each for each in suppliers if self._draft_by(each) < usual]
 
     def cover_until(self, supplier: Supplier) -> date:
         """The day before an order placed right after the event could arrive."""
@@ -100,7 +103,7 @@ class Timetable:
         to_decide = settings.decision_days * DAY
         by_day: dict[date, list[Supplier]] = {self.day_of("stock"): []}
         for supplier in sorted(suppliers, key=self._order_day, reverse=True):
-            needed = self._order_day(supplier) - to_decide
+            needed = self._draft_by(supplier)
             early_enough = [day for day in by_day if day <= needed]
             day = max(early_enough, default=min(needed, min(by_day) - to_decide))
             by_day.setdefault(day, []).append(supplier)

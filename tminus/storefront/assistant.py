@@ -13,7 +13,7 @@ from tminus.app import App
 from tminus.connectors.model import LONGEST_ANSWER_TOKENS, chat_model, cost_of, failed
 from tminus.db import services, usage
 from tminus.db.database import Lock
-from tminus.db.shop import carts, events
+from tminus.db.shop import events
 from tminus.db.shop.events import Event
 from tminus.domain import words
 from tminus.domain.refusal import Refusal
@@ -53,7 +53,7 @@ def ask(app: App, shopper: Shopper, typed: str) -> str:
     with shopping(app, shopper) as trip:
         keep_to_the_rate(trip)
         tx, said = trip.tx, events.of_cart(trip.tx, trip.cart_id, 50)
-        carts.lock(tx, shopper.visitor)
+        trip.round.lock_key(shopper.visitor)
         may = (
             services.has_model(tx)
             and events.tries(tx, shopper.visitor, "ask", trip.wall - timedelta(1)) < REQUESTS_A_DAY

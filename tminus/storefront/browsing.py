@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from tminus.actions.order_status import OrderStatus, order_status
-from tminus.db.shop import carts, events
+from tminus.db.shop import events
 from tminus.domain import words
 from tminus.domain.shopping.cart import MOST_LINES, Plan
 from tminus.domain.shopping.diet import ruled_out
@@ -193,7 +193,7 @@ def _get_account(trip: Trip, _: Arguments) -> Outcome:
 
 def refuse_many_guesses(trip: Trip, tool: str) -> None:
     visitor = trip.shopper.visitor
-    carts.lock(trip.tx, visitor)
+    trip.round.lock_key(visitor)
     if events.tries(trip.tx, visitor, tool, trip.wall - timedelta(hours=1), "NOT_FOUND") >= GUESSES_AN_HOUR:
         raise Refused("RATE_LIMITED", "That was too many wrong tries.", "Try again in an hour.")
 

@@ -46,6 +46,11 @@ class Call:
     def writes(self) -> bool:
         return bool(self.tool and self.tool.writes)
 
+    @property
+    def may_change_tools(self) -> bool:
+        """The shopper's own steps reach a remote agent through get_cart, so that too may bring new tools."""
+        return self.writes or self.name == "get_cart"
+
     @cached_property
     def given(self) -> Arguments | Refused:
         assert self.tool
@@ -59,7 +64,7 @@ class Call:
 
     def about(self, trip: Trip) -> list[Item]:
         named = () if self.tool is None or isinstance(self.given, Refused) else self.given.about(trip)
-        return [*filter(None, named), *(trip.under_way() if self.writes or self.name == "get_cart" else ())]
+        return [*filter(None, named), *(trip.under_way() if self.may_change_tools else ())]
 
 
 def call_tool(app: App, shopper: Shopper, name: str, arguments: object) -> Answer:
@@ -132,8 +137,7 @@ def _run(trip: Trip, call: Call) -> tuple[Outcome, bool]:
         text = f"{tool.name} is offered only once {NEEDS[tool.when]}."
         raise Refused("NOT_OFFERED", text, "Use get_cart to see why.")
     outcome = tool.run(trip, given)
-    # The shopper's own steps reach a remote agent through get_cart, so that too may bring new tools.
-    return outcome, (tool.writes or tool.name == "get_cart") and holding(trip) != before
+    return outcome, call.may_change_tools and holding(trip) != before
 
 
 def _refusal(tool: Tool | None, refused: Refused) -> Json:

@@ -68,7 +68,7 @@ class Round:
             self.stock_of(read_before)
 
     def lock_key(self, key: str) -> None:
-        """A cart's, or a request's."""
+        """A cart's, a request's or a visitor's."""
         if not self.shared:
             carts.lock(self.tx, key)
         elif not carts.lock_those_free(self.tx, [key]):

@@ -81,7 +81,7 @@ class Trip:
         elif self.round.shared:
             raise NeedsOwnRound
         if locked:
-            carts.lock(self.tx, cart_id)
+            self.round.lock_key(cart_id)
         found = Cart() if new else carts.find(self.tx, cart_id)
         if found is None:
             raise Refused("NOT_FOUND", "No cart has that id. It may have expired.", "Start a new one with create_cart.")

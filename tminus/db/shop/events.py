@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tminus.db.database import Tx, as_json
 
@@ -25,8 +25,7 @@ class Event:
     product_ids: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(NamedTuple):
     at: datetime
     cart_id: str
     visitor: str
@@ -50,7 +49,7 @@ def record(tx: Tx, kept: Sequence[Kept], durable: bool) -> None:
     tx.run(
         f"""INSERT INTO shop_events ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::shop_events, %s)
             {"" if durable else "RETURNING set_config('synchronous_commit', 'off', true)"}""",
-        [as_json([vars(each) | vars(each.event) for each in kept])],
+        [as_json([{"at": at, "cart_id": cart, "visitor": who, **vars(event)} for at, cart, who, event in kept])],
     )
 
 
