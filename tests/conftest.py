@@ -23,7 +23,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.register_profile("long", deadline=None, max_examples=3000, database=None, print_blob=True)
 settings.load_profile("seeded")
 
-pytest_plugins = ["clients"]
+pytest_plugins = ["replaying", "clients"]
 
 SHARED = Path(__file__).parents[2] / "shared"
 
